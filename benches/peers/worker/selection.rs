@@ -1,0 +1,152 @@
+//! Selection through each interface.
+
+use std::path::Path;
+
+use basis_selection::nalgebra::{DMatrix, DVector, convert_unchecked};
+use basis_selection::{
+    BasisSelector, Bmp, Codes, Dictionary, JointSelection, Mmp, Ormp, Scalar, Selection, Stop,
+};
+use clap::{Args, ValueEnum};
+
+use crate::{Outcome, Report, fastest, read};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Selector {
+    Bmp,
+    Mmp,
+    Ormp,
+    NonNegative,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Interface {
+    Single,
+    Batch,
+    Masked,
+    Joint,
+}
+
+#[derive(Args)]
+pub struct Job {
+    selector: Selector,
+    interface: Interface,
+    #[arg(long)]
+    sparsity: Option<usize>,
+    #[arg(long)]
+    tolerance: Option<f64>,
+    /// Signals per joint selection.
+    #[arg(long, default_value_t = 1)]
+    group: usize,
+    /// Leave the dictionary's set-up out of the time.
+    #[arg(long)]
+    prepared: bool,
+}
+
+enum Results<T> {
+    Single(Vec<Selection<T>>),
+    Batch(Codes<T>),
+    Joint(Vec<JointSelection<T>>),
+}
+
+impl<T: Scalar> Results<T> {
+    /// Each signal's support and coefficients.
+    fn entries(&self) -> Vec<(&[usize], Vec<T>)> {
+        match self {
+            Self::Single(fits) => {
+                fits.iter().map(|fit| (fit.support(), fit.coefficients().to_vec())).collect()
+            }
+            Self::Batch(codes) => {
+                codes.iter().map(|fit| (fit.support(), fit.coefficients().to_vec())).collect()
+            }
+            Self::Joint(fits) => {
+                let column = |fit: &JointSelection<T>, j| {
+                    fit.coefficients().column(j).iter().copied().collect()
+                };
+                let columns = |fit| {
+                    (0..JointSelection::coefficients(fit).ncols())
+                        .map(move |j| (fit.support(), column(fit, j)))
+                };
+                fits.iter().flat_map(columns).collect()
+            }
+        }
+    }
+}
+
+impl Job {
+    fn selector(&self) -> Box<dyn BasisSelector> {
+        match self.selector {
+            Selector::Bmp => Box::new(Bmp::default()),
+            Selector::Mmp => Box::new(Mmp::default()),
+            Selector::Ormp => Box::new(Ormp::default()),
+            Selector::NonNegative => Box::new(Mmp::default().non_negative()),
+        }
+    }
+
+    pub fn run<T: Scalar>(&self, folder: &Path) -> Outcome<Report> {
+        let (atoms, signals) = (read::<T>(folder, "atoms")?, read::<T>(folder, "signals")?);
+        let observed = match self.interface {
+            Interface::Masked => read::<u8>(folder, "observed")?.map(|flag| flag != 0),
+            _ => DMatrix::repeat(signals.nrows(), signals.ncols(), true),
+        };
+        let budget = self.sparsity.unwrap_or(usize::MAX);
+        let stop = self
+            .tolerance
+            .map_or(Stop::Sparsity(budget), |tolerance| Stop::Tol(tolerance).at_most(budget));
+        let (selector, prepared) = (self.selector(), Dictionary::new(atoms.clone())?);
+
+        let (seconds, (results, _)) = fastest(
+            || (!self.prepared).then(|| atoms.clone()),
+            |fresh| {
+                let dict = fresh.map_or_else(|| Ok(prepared.clone()), Dictionary::new)?;
+                let results = match self.interface {
+                    Interface::Single => Results::Single(
+                        signals
+                            .column_iter()
+                            .map(|b| selector.select(&dict, b, stop))
+                            .collect::<Result<_, _>>()?,
+                    ),
+                    Interface::Batch => {
+                        Results::Batch(selector.select_batch(&dict, &signals, stop)?)
+                    }
+                    Interface::Masked => Results::Batch(
+                        selector.select_masked_batch(&dict, &signals, &observed, stop)?,
+                    ),
+                    Interface::Joint => {
+                        let solve = |first| {
+                            selector.select_joint(&dict, &signals.columns(first, self.group), stop)
+                        };
+                        Results::Joint(
+                            (0..signals.ncols())
+                                .step_by(self.group)
+                                .map(solve)
+                                .collect::<Result<_, _>>()?,
+                        )
+                    }
+                };
+                Ok((results, dict))
+            },
+        )?;
+
+        // The residual is worked out here from the coefficients, not taken from the report.
+        let (mut unexplained, mut total, mut nonzeros) = (0.0, 0.0, 0);
+        for (j, (support, coefficients)) in results.entries().into_iter().enumerate() {
+            let energy = |x: &DVector<T>| {
+                let seen = x.iter().zip(observed.column(j)).filter(|(_, seen)| **seen);
+                seen.map(|(x, _)| convert_unchecked::<_, f64>(x.modulus_squared())).sum::<f64>()
+            };
+            let mut residual = signals.column(j).into_owned();
+            total += energy(&residual);
+            support
+                .iter()
+                .zip(coefficients)
+                .for_each(|(&atom, x)| residual.axpy(-x, &atoms.column(atom), T::one()));
+            (unexplained, nonzeros) = (unexplained + energy(&residual), nonzeros + support.len());
+        }
+        let atoms_per_signal = nonzeros as f64 / signals.ncols() as f64;
+        Ok(vec![
+            ("seconds", seconds),
+            ("residual", (unexplained / total).sqrt()),
+            ("atoms", atoms_per_signal),
+        ])
+    }
+}

@@ -1,0 +1,169 @@
+//! The sparse results of a batch.
+
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+use crate::fit::Fit;
+use crate::selection::{scatter, zeros};
+use crate::{Dictionary, Error, Scalar, Termination};
+
+/// One selection per signal, stored sparse, from
+/// [`select_batch`](crate::BasisSelector::select_batch).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Codes<T> {
+    /// Each thread fills whole segments, so nothing is copied to join them.
+    pub(crate) segments: Vec<Segment<T>>,
+    /// The number of signals in every segment but the last.
+    pub(crate) segment_len: usize,
+    pub(crate) atoms: usize,
+    pub(crate) len: usize,
+}
+
+/// The codes of consecutive signals, in compressed columns.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Segment<T> {
+    support: Vec<usize>,
+    coefficients: Vec<T>,
+    /// For each signal: where its entries end, its residual norm and its termination.
+    reports: Vec<(usize, f64, Termination)>,
+}
+
+impl<T: Copy> Segment<T> {
+    pub fn with_capacity(signals: usize, entries: usize) -> Self {
+        let (support, coefficients) = (Vec::with_capacity(entries), Vec::with_capacity(entries));
+        Self { support, coefficients, reports: Vec::with_capacity(signals) }
+    }
+
+    #[inline]
+    pub fn push(&mut self, fit: &Fit<T>) {
+        self.support.extend_from_slice(&fit.support);
+        self.coefficients.extend_from_slice(&fit.coefficients);
+        self.reports.push((self.support.len(), fit.residual, fit.termination));
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.support.shrink_to_fit();
+        self.coefficients.shrink_to_fit();
+    }
+
+    #[inline]
+    fn code(&self, index: usize, atoms: usize) -> Code<'_, T> {
+        let start = index.checked_sub(1).map_or(0, |before| self.reports[before].0);
+        let (end, residual, termination) = self.reports[index];
+        let (support, coefficients) = (&self.support[start..end], &self.coefficients[start..end]);
+        Code { support, coefficients, residual, termination, atoms }
+    }
+}
+
+/// The selection for one signal of a batch, borrowed from its [`Codes`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Code<'a, T> {
+    support: &'a [usize],
+    coefficients: &'a [T],
+    residual: f64,
+    termination: Termination,
+    atoms: usize,
+}
+
+impl<'a, T: Scalar> Code<'a, T> {
+    /// The indices of the atoms in use, in ascending order.
+    pub fn support(&self) -> &'a [usize] {
+        self.support
+    }
+
+    /// The coefficients of the caller's own columns, in the order of the support.
+    pub fn coefficients(&self) -> &'a [T] {
+        self.coefficients
+    }
+
+    /// x, with one entry per atom of the dictionary.
+    pub fn to_dense(&self) -> DVector<T> {
+        let mut dense = DVector::zeros(self.atoms);
+        scatter(self.support, self.coefficients, dense.as_mut_slice());
+        dense
+    }
+
+    /// ‖b − Ax‖₂ for the returned coefficients, over the observed samples if there was a mask.
+    pub fn residual_norm(&self) -> f64 {
+        self.residual
+    }
+
+    /// Why the search ended.
+    pub fn termination(&self) -> Termination {
+        self.termination
+    }
+}
+
+impl<T: Scalar> Codes<T> {
+    /// The number of signals.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no signals.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The number of coefficients over all signals.
+    pub fn nonzeros(&self) -> usize {
+        self.segments.iter().map(|segment| segment.support.len()).sum()
+    }
+
+    /// The selection for signal `index`, if there is such a signal.
+    pub fn get(&self, index: usize) -> Option<Code<'_, T>> {
+        (index < self.len).then(|| self.code(index))
+    }
+
+    /// The selections, in the order of the signals.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Code<'_, T>> + DoubleEndedIterator + Clone {
+        (0..self.len).map(|index| self.code(index))
+    }
+
+    fn code(&self, index: usize) -> Code<'_, T> {
+        self.segments[index / self.segment_len].code(index % self.segment_len, self.atoms)
+    }
+
+    /// X, atoms × signals.
+    ///
+    /// # Panics
+    /// If it would pass the [size limit](crate#size-limits); [`Self::try_to_dense`] does not.
+    pub fn to_dense(&self) -> DMatrix<T> {
+        self.try_to_dense().unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// [`Self::to_dense`] for a matrix that may be too large.
+    ///
+    /// # Errors
+    /// If it would pass the [size limit](crate#size-limits).
+    pub fn try_to_dense(&self) -> Result<DMatrix<T>, Error> {
+        let mut dense = zeros("dense codes", self.atoms, self.len)?;
+        for (dense, code) in dense.as_mut_slice().chunks_mut(self.atoms).zip(self.iter()) {
+            scatter(code.support, code.coefficients, dense);
+        }
+        Ok(dense)
+    }
+
+    /// AX, one column per signal, on rayon's current pool.
+    ///
+    /// # Errors
+    /// If `dict` has another number of atoms than the dictionary of these codes.
+    pub fn reconstruct(&self, dict: &Dictionary<T>) -> Result<DMatrix<T>, Error> {
+        dict.require_atoms("codes", (self.atoms, self.len))?;
+        Ok(T::engine().reconstruct(self, dict))
+    }
+}
+
+/// The body of [`Codes::reconstruct`]. The result is as large as the signals were, so it has no limit.
+pub fn reconstruct<T: Scalar>(codes: &Codes<T>, dict: &Dictionary<T>) -> DMatrix<T> {
+    let rows = dict.signal_len();
+    let mut signals = DMatrix::from_vec(rows, codes.len, vec![T::zero(); rows * codes.len]);
+    let blocks = signals.as_mut_slice().par_chunks_mut(rows * codes.segment_len);
+    blocks.zip(&codes.segments).for_each(|(block, segment)| {
+        for (index, signal) in block.chunks_mut(rows).enumerate() {
+            let code = segment.code(index, codes.atoms);
+            dict.store().add_given(code.support, code.coefficients, signal);
+        }
+    });
+    signals
+}

@@ -1,0 +1,166 @@
+//! The one view that every selector has of a dictionary: unit atoms on the observed rows.
+
+use std::ops::Range;
+
+use super::store::Source;
+use super::{Gram, Mask, Store};
+use crate::Scalar;
+use crate::kernel::quantized::Quantized;
+use crate::kernel::vector::{self, Columns};
+use crate::kernel::{Buffer, Real, padded};
+
+#[derive(Clone, Copy)]
+pub struct Atoms<'a, T: Scalar> {
+    pub store: &'a Store<T>,
+    pub mask: Option<&'a Mask<T>>,
+}
+
+impl<'a, T: Scalar> Atoms<'a, T> {
+    pub fn whole(store: &'a Store<T>) -> Self {
+        Self { store, mask: None }
+    }
+
+    #[inline]
+    pub fn rows(&self) -> usize {
+        self.mask.map_or(self.store.rows, |mask| mask.rows.len())
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.store.count
+    }
+
+    /// The length of a column of correlations.
+    #[inline]
+    pub fn stride(&self) -> usize {
+        padded(self.count())
+    }
+
+    /// The most atoms that can be independent.
+    #[inline]
+    pub fn rank_bound(&self) -> usize {
+        self.rows().min(self.count())
+    }
+
+    /// What turns each stored column into a unit atom, padded. Zero atoms have zero.
+    #[inline]
+    pub fn gains(&self) -> &'a [T::Part] {
+        self.mask.map_or(&self.store.gains, |mask| &mask.gains)
+    }
+
+    /// Writes one atom.
+    pub fn write(&self, atom: usize, out: &mut [T]) {
+        let gain = self.gains()[atom];
+        match (self.mask, self.store.dense()) {
+            (None, Some(dense)) => {
+                return vector::write_scaled(out, gain, dense.columns().column(atom));
+            }
+            (None, None) => self.store.write(atom, out),
+            (Some(mask), Some(dense)) => mask.gather(dense.columns().column(atom), out),
+            (Some(mask), None) => {
+                let mut full = mask.spread(&[]);
+                self.store.write(atom, &mut full);
+                mask.gather(&full, out);
+            }
+        }
+        vector::scale(out, gain.wide());
+    }
+
+    /// Writes one atom over the rows outside which it is zero, and returns those.
+    pub fn write_span(&self, atom: usize, out: &mut Buffer<T>) -> Range<usize> {
+        let span = if self.mask.is_some() { 0..self.rows() } else { self.store.span(atom) };
+        if span.len() == self.rows() {
+            self.write(atom, out.reuse(span.len()));
+        } else {
+            self.store.write_span(atom, out.reuse(span.len()));
+            vector::scale(out, self.gains()[atom].wide());
+        }
+        span
+    }
+
+    /// AᴴX for the packed columns `x`, into padded columns.
+    pub fn correlate(&self, x: &[T], out: &mut [T]) {
+        if let Some(mask) = self.mask {
+            let adjoint = self.store.dense().and_then(|dense| dense.adjoint());
+            for (x, out) in x.chunks(self.rows()).zip(out.chunks_mut(self.stride())) {
+                if let Some(adjoint) = adjoint {
+                    out.fill(T::zero());
+                    vector::add_combination(out, adjoint, Some(&mask.rows), x);
+                } else {
+                    self.store.correlate(&mask.spread(x), out);
+                }
+            }
+        } else {
+            self.store.correlate_all(Columns::packed(x, self.rows()), out);
+        }
+        vector::weigh(out, self.gains());
+    }
+
+    /// Brings `out` = Aᴴx up to date after x changed in `changed` rows only, and lists the atoms
+    /// whose entries were rewritten.
+    pub fn correlate_near(
+        &self,
+        x: &[T],
+        changed: Range<usize>,
+        out: &mut [T],
+        rewritten: &mut Vec<Range<usize>>,
+    ) {
+        rewritten.clear();
+        if let (Source::Operator(operator), None) = (&self.store.source, self.mask) {
+            operator.adjoint_near(x, changed, &mut out[..self.count()], rewritten);
+            rewritten.iter().for_each(|atoms| {
+                vector::weigh(&mut out[atoms.clone()], &self.gains()[atoms.clone()])
+            });
+        } else {
+            self.correlate(x, out);
+            rewritten.push(0..self.count());
+        }
+    }
+
+    /// Takes the atoms of the support, times their coefficients, from `out`.
+    #[inline]
+    pub fn subtract(&self, support: &[usize], coefficients: &[T], out: &mut [T]) {
+        let gains = self.gains();
+        let weight = |i: usize| -coefficients[i].scale(gains[support[i]]);
+        if let Some(mask) = self.mask {
+            let mut full = mask.spread(out);
+            self.store.add_stored(support, weight, &mut full);
+            mask.gather(&full, out);
+        } else {
+            self.store.add_stored(support, weight, out);
+        }
+    }
+
+    /// Writes B − AX, for packed signals and their coefficients on one support, and returns its norm.
+    #[inline]
+    pub fn residual(
+        &self,
+        signals: &[T],
+        support: &[usize],
+        coefficients: &[T],
+        out: &mut Buffer<T>,
+    ) -> f64 {
+        out.assign(signals);
+        if !support.is_empty() {
+            for (out, coefficients) in
+                out.chunks_mut(self.rows()).zip(coefficients.chunks(support.len()))
+            {
+                self.subtract(support, coefficients, out);
+            }
+        }
+        vector::norm(out)
+    }
+
+    /// The Gram table, built if need be, unless there is a mask, no matrix or no room.
+    pub fn gram(&self, threaded: bool) -> Option<&'a Gram<T>> {
+        let dense =
+            self.store.dense().filter(|_| self.mask.is_none() && Gram::<T>::fits(self.count()))?;
+        dense.gram.build(dense.columns(), self.gains(), threaded);
+        Some(&dense.gram)
+    }
+
+    /// The quantized unit atoms of the whole dictionary, if they pay.
+    pub fn screen(&self) -> Option<&'a Quantized> {
+        self.store.dense()?.screen(&self.store.gains)
+    }
+}

@@ -1,0 +1,101 @@
+//! The overcomplete DCT, through an FFT of twice as many points as there are atoms.
+
+use num_complex::Complex;
+
+use super::transform::{Roots, Transform, element, observed_count, rounded, sinusoid_norm};
+use crate::dictionary::operator::column_norm;
+use crate::kernel::Real;
+use crate::{AtomInfo, Operator, Scalar};
+
+pub struct Dct<T: Scalar> {
+    samples: usize,
+    atoms: usize,
+    transform: Transform<T::Part>,
+    /// Entry (t, f) is the real part of root (2t + 1)·f.
+    roots: Roots,
+}
+
+impl<T: Scalar> Dct<T> {
+    pub fn new(samples: usize, atoms: usize) -> Self {
+        Self { samples, atoms, transform: Transform::new(2 * atoms), roots: Roots::new(4 * atoms) }
+    }
+
+    /// Half the phase factor that the half-sample offset gives frequency f.
+    fn half_phase(&self, f: usize) -> Complex<T::Part> {
+        let root = self.roots.get(f) * 0.5;
+        Complex::new(Real::narrow(root.re), Real::narrow(root.im))
+    }
+
+    /// The bin of frequency −f.
+    fn mirrored(&self, f: usize) -> usize {
+        if f == 0 { 0 } else { 2 * self.atoms - f }
+    }
+}
+
+impl<T: Scalar> Operator<T> for Dct<T> {
+    fn shape(&self) -> (usize, usize) {
+        (self.samples, self.atoms)
+    }
+
+    fn apply(&self, x: &[T], y: &mut [T]) {
+        self.transform.run(
+            |values| {
+                for (f, x) in x.iter().enumerate() {
+                    let phase = self.half_phase(f);
+                    values[f] += x.to_parts() * phase;
+                    values[self.mirrored(f)] += x.to_parts() * phase.conj();
+                }
+            },
+            |values| {
+                y.iter_mut().zip(values.iter().cycle()).for_each(|(y, &value)| *y = element(value))
+            },
+        );
+    }
+
+    fn adjoint(&self, y: &[T], x: &mut [T]) {
+        self.transform.run(
+            |values| {
+                for period in y.chunks(2 * self.atoms) {
+                    values.iter_mut().zip(period).for_each(|(value, y)| *value += y.to_parts());
+                }
+            },
+            |values| {
+                for (f, x) in x.iter_mut().enumerate() {
+                    let phase = self.half_phase(f);
+                    *x = element(values[f] * phase + values[self.mirrored(f)] * phase.conj());
+                }
+            },
+        );
+    }
+
+    /// cos²θ = (1 + cos 2θ)/2, and the sum of cos 2θ over the mask is a transform of the mask.
+    fn column_norms(&self, observed: Option<&[bool]>) -> Vec<f64> {
+        let total = observed_count(self.samples, observed) as f64;
+        let mut norms = Vec::new();
+        self.transform.run(
+            |values| {
+                for t in (0..self.samples).filter(|&t| observed.is_none_or(|observed| observed[t]))
+                {
+                    values[t % values.len()].re += T::Part::narrow(1.0);
+                }
+            },
+            |values| {
+                norms.extend((0..self.atoms).map(|f| {
+                    let oscillation = 2.0 * (values[2 * f] * self.half_phase(2 * f)).re.wide();
+                    sinusoid_norm(total, oscillation, || column_norm(self, f, observed))
+                }));
+            },
+        );
+        norms
+    }
+
+    fn column(&self, atom: usize, out: &mut [T]) {
+        let roots = self.roots.series(atom, 2 * atom, 0);
+        out.iter_mut().zip(roots).for_each(|(out, root)| *out = rounded(root.re.into()));
+    }
+
+    fn describe(&self, atom: usize) -> Option<AtomInfo> {
+        let frequency = atom as f64 / (2 * self.atoms) as f64;
+        Some(AtomInfo { frequency, time: (self.samples - 1) as f64 / 2.0, scale: self.samples })
+    }
+}

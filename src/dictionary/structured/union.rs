@@ -1,0 +1,111 @@
+//! Several dictionaries side by side.
+
+use std::ops::Range;
+
+use crate::dictionary::Store;
+use crate::dictionary::store::Source;
+use crate::kernel::vector;
+use crate::{AtomInfo, Dictionary, Operator, Scalar};
+
+/// The parts' stored columns, each part with the range of its atoms.
+pub struct Union<T: Scalar>(Vec<(Dictionary<T>, Range<usize>)>);
+
+impl<T: Scalar> Union<T> {
+    pub fn new(parts: &[Dictionary<T>]) -> Self {
+        let mut end = 0_usize;
+        let place = |part: &Dictionary<T>| {
+            let start = end;
+            end = end.saturating_add(part.atom_count());
+            (part.clone(), start..end)
+        };
+        Self(parts.iter().map(place).collect())
+    }
+
+    fn locate(&self, atom: usize) -> (&Store<T>, usize) {
+        let (part, atoms) = &self.0[self.0.partition_point(|(_, atoms)| atoms.end <= atom)];
+        (part.store(), atom - atoms.start)
+    }
+}
+
+impl<T: Scalar> Operator<T> for Union<T> {
+    fn shape(&self) -> (usize, usize) {
+        self.0.last().map_or((0, 0), |(part, atoms)| (part.signal_len(), atoms.end))
+    }
+
+    fn apply(&self, x: &[T], y: &mut [T]) {
+        y.fill(T::zero());
+        let mut term = y.to_vec();
+        for (part, atoms) in &self.0 {
+            match &part.store().source {
+                Source::Dense(dense) => {
+                    vector::add_combination(y, dense.columns(), None, &x[atoms.clone()])
+                }
+                Source::Operator(operator) => {
+                    operator.apply(&x[atoms.clone()], &mut term);
+                    vector::add_scaled(y, T::one(), &term);
+                }
+            }
+        }
+    }
+
+    fn adjoint(&self, y: &[T], x: &mut [T]) {
+        for (part, atoms) in &self.0 {
+            match &part.store().source {
+                Source::Dense(dense) => {
+                    vector::correlate(dense.columns(), y, &mut x[atoms.clone()])
+                }
+                Source::Operator(operator) => operator.adjoint(y, &mut x[atoms.clone()]),
+            }
+        }
+    }
+
+    fn adjoint_near(
+        &self,
+        y: &[T],
+        changed: Range<usize>,
+        x: &mut [T],
+        rewritten: &mut Vec<Range<usize>>,
+    ) {
+        for (part, atoms) in &self.0 {
+            let (x, listed) = (&mut x[atoms.clone()], rewritten.len());
+            match &part.store().source {
+                Source::Dense(dense) => {
+                    vector::correlate(dense.columns(), y, x);
+                    rewritten.push(0..x.len());
+                }
+                Source::Operator(operator) => {
+                    operator.adjoint_near(y, changed.clone(), x, rewritten)
+                }
+            }
+            rewritten[listed..]
+                .iter_mut()
+                .for_each(|range| *range = range.start + atoms.start..range.end + atoms.start);
+        }
+    }
+
+    fn column_norms(&self, observed: Option<&[bool]>) -> Vec<f64> {
+        let mut norms = Vec::with_capacity(self.shape().1);
+        for (part, _) in &self.0 {
+            match observed {
+                Some(observed) => part.store().observed_norms(observed, &mut norms),
+                None => norms.extend(&part.store().norms),
+            }
+        }
+        norms
+    }
+
+    fn span(&self, atom: usize) -> Range<usize> {
+        let (store, atom) = self.locate(atom);
+        store.span(atom)
+    }
+
+    fn column(&self, atom: usize, out: &mut [T]) {
+        let (store, atom) = self.locate(atom);
+        store.write_span(atom, out);
+    }
+
+    fn describe(&self, atom: usize) -> Option<AtomInfo> {
+        let (store, atom) = self.locate(atom);
+        store.describe(atom)
+    }
+}

@@ -1,0 +1,52 @@
+//! Many signals, shared out among threads in segments that do not depend on their number.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::{Job, Workspace, route};
+use crate::codes::Segment;
+use crate::signal::Signals;
+use crate::{Codes, Error, Scalar};
+
+pub fn batch<T: Scalar>(
+    job: &Job<T>,
+    signals: Signals<T>,
+    observed: Option<&DMatrix<bool>>,
+) -> Result<Codes<T>, Error> {
+    job.validate("signals", signals.shape(), observed.map(DMatrix::shape))?;
+    let (len, (rows, atoms)) = (signals.count(), job.dict.shape());
+    let gram = route::gram(job, route::Load::Separate(len), observed.is_some());
+
+    // Long enough to be worth a task and to fill GEMM's blocks, short enough to balance the threads.
+    let work = rows.saturating_mul(atoms);
+    let shortest = match (job.method.is_pursuit(), gram) {
+        (true, Some(_)) => ((1 << 20) / work).clamp(64, 192),
+        (true, None) => ((1 << 18) / work).clamp(1, 64),
+        (false, _) => 1,
+    };
+    let segments = (len / shortest).clamp(1, 16.max(len / 1536));
+    let segment_len = len.div_ceil(segments).max(1);
+
+    let solve = |index: usize| {
+        let columns = index * segment_len..len.min((index + 1) * segment_len);
+        let expected =
+            Some(job.stop.parts().1).filter(|&budget| budget <= rows.min(atoms)).unwrap_or(0);
+        let mut segment = Segment::with_capacity(columns.len(), columns.len() * expected.min(64));
+        Workspace::lend(job, |workspace| {
+            let observed = observed.map(DMatrix::as_slice);
+            workspace.solve_separately(job, gram, signals, columns, observed, false, &mut |fit| {
+                segment.push(fit)
+            })
+        })?;
+        segment.shrink_to_fit();
+        Ok(segment)
+    };
+    let count = len.div_ceil(segment_len);
+    // All results first, so that the error is that of the first bad column on any number of threads.
+    let results: Vec<Result<Segment<T>, Error>> = if count > 1 && rayon::current_num_threads() > 1 {
+        (0..count).into_par_iter().with_max_len(1).map(solve).collect()
+    } else {
+        (0..count).map(solve).collect()
+    };
+    Ok(Codes { segments: results.into_iter().collect::<Result<_, _>>()?, segment_len, atoms, len })
+}

@@ -1,0 +1,106 @@
+//! What the kernels need of a number.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use fearless_simd::SimdFloatElement;
+use nalgebra::{ComplexField, RealField};
+use num_complex::Complex;
+use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
+
+/// A real or complex number that the kernels can load into vector lanes.
+pub trait Element:
+    ComplexField<RealField = <Self as Element>::Part> + faer::traits::ComplexField + Pod + Default
+{
+    /// The type of the real and imaginary parts.
+    type Part: Real;
+    /// One for real numbers, two for complex ones.
+    const PARTS: usize;
+    /// Whether there is an imaginary part.
+    const COMPLEX: bool = Self::PARTS == 2;
+    /// The machine epsilon.
+    const EPS: f64 = <Self::Part as Real>::PRECISION;
+
+    /// Real numbers drop `im`.
+    fn from_parts(re: Self::Part, im: Self::Part) -> Self;
+
+    /// Both parts.
+    #[inline(always)]
+    fn to_parts(self) -> Complex<Self::Part> {
+        Complex::new(self.real(), self.imaginary())
+    }
+
+    /// The product with a double-precision factor.
+    #[inline(always)]
+    fn times(self, factor: f64) -> Self {
+        self.scale(Real::narrow(factor))
+    }
+
+    /// The squared modulus in double precision.
+    #[inline(always)]
+    fn power(self) -> f64 {
+        let re = self.real().wide();
+        if Self::COMPLEX { re * re + self.imaginary().wide().powi(2) } else { re * re }
+    }
+}
+
+/// `f32` or `f64`.
+pub trait Real: Element<Part = Self> + RealField + SimdFloatElement + FftNum {
+    /// The machine epsilon.
+    const PRECISION: f64;
+    /// Norms within this factor of one can be squared and divided by ε² without leaving the range.
+    const SAFE_SCALE: f64;
+
+    /// Rounds from double precision.
+    fn narrow(value: f64) -> Self;
+    /// Widens to double precision.
+    fn wide(self) -> f64;
+    /// Not generic, so that rustfft is compiled here and not again in each user's crate.
+    fn plan_fft(len: usize, direction: FftDirection) -> Arc<dyn Fft<Self>>;
+}
+
+macro_rules! real {
+    ($real:ty, $safe_scale:expr) => {
+        impl Element for $real {
+            type Part = Self;
+            const PARTS: usize = 1;
+
+            #[inline(always)]
+            fn from_parts(re: Self, _: Self) -> Self {
+                re
+            }
+        }
+
+        impl Element for Complex<$real> {
+            type Part = $real;
+            const PARTS: usize = 2;
+
+            #[inline(always)]
+            fn from_parts(re: $real, im: $real) -> Self {
+                Self::new(re, im)
+            }
+        }
+
+        impl Real for $real {
+            const PRECISION: f64 = <$real>::EPSILON as f64;
+            const SAFE_SCALE: f64 = $safe_scale;
+
+            #[inline(always)]
+            fn narrow(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn wide(self) -> f64 {
+                self.into()
+            }
+
+            #[inline(never)]
+            fn plan_fft(len: usize, direction: FftDirection) -> Arc<dyn Fft<Self>> {
+                FftPlanner::new().plan_fft(len, direction)
+            }
+        }
+    };
+}
+real!(f32, 1e6);
+real!(f64, 1e30);

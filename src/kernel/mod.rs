@@ -1,0 +1,17 @@
+//! SIMD loops and the bridges to faer and rustfft. Nothing here knows of dictionaries.
+
+mod buffer;
+mod element;
+mod lanes;
+mod level;
+pub mod matrix;
+pub mod quantized;
+pub mod scaling;
+pub mod scores;
+pub mod vector;
+
+pub use buffer::{Buffer, padded, refill};
+pub use element::{Element, Real};
+pub use lanes::{Best, Lanes, Leader, Reals};
+pub use level::level;
+pub(crate) use level::vectorized;

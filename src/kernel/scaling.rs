@@ -1,0 +1,57 @@
+//! Exact rescaling by powers of two, which keeps squares inside the floating-point range.
+
+use bytemuck::cast_slice;
+
+use super::vector::energy;
+use super::{Element, Real};
+
+/// How a vector was brought into the safe range: the original is the result times 2^`shift`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scaled {
+    pub shift: i32,
+    /// The norm of the result.
+    pub norm: f64,
+}
+
+/// value·2^shift, for any shift.
+#[inline]
+pub fn shifted(mut value: f64, mut shift: i32) -> f64 {
+    while shift != 0 {
+        let step = shift.clamp(-1000, 1000);
+        value *= f64::from_bits(((1023 + step) as u64) << 52);
+        shift -= step;
+    }
+    value
+}
+
+/// value·2^shift, part by part.
+#[inline]
+pub fn shifted_element<T: Element>(value: T, shift: i32) -> T {
+    let part = |part: T::Part| Real::narrow(shifted(part.wide(), shift));
+    if shift == 0 { value } else { T::from_parts(part(value.real()), part(value.imaginary())) }
+}
+
+/// Rescales `x` if its norm is extreme. The error is the index of a NaN or an infinity.
+#[inline]
+pub fn make_safe<T: Element>(x: &mut [T]) -> Result<Scaled, usize> {
+    let norm = energy(x).sqrt();
+    if (1.0 / T::Part::SAFE_SCALE..=T::Part::SAFE_SCALE).contains(&norm) {
+        Ok(Scaled { shift: 0, norm })
+    } else {
+        rescale(x)
+    }
+}
+
+#[cold]
+fn rescale<T: Element>(x: &mut [T]) -> Result<Scaled, usize> {
+    if let Some(index) = x.iter().position(|x| !x.is_finite()) {
+        return Err(index);
+    }
+    let largest = cast_slice::<T, T::Part>(x).iter().fold(0.0, |top, x| x.wide().abs().max(top));
+    if largest == 0.0 {
+        return Ok(Scaled::default());
+    }
+    let shift = largest.log2().floor() as i32;
+    x.iter_mut().for_each(|x| *x = shifted_element(*x, -shift));
+    Ok(Scaled { shift, norm: energy(x).sqrt() })
+}

@@ -1,0 +1,109 @@
+//! The score of each atom in a pursuit, and the search for the highest.
+
+use fearless_simd::prelude::*;
+
+use super::{Best, Element, Lanes, Leader, Real, Reals, vectorized};
+
+/// How a pursuit ranks an atom with correlation α and squared projected norm d.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// |α|²: BMP and MMP.
+    Correlation,
+    /// α² where α is positive: non-negative MMP.
+    PositiveCorrelation,
+    /// |α|²/d, by which the squared residual would fall: ORMP.
+    Reduction,
+}
+
+impl Rule {
+    /// The scores for the squared correlations `power`.
+    #[inline(always)]
+    pub fn score<S: Simd, T: Element>(
+        self,
+        power: Reals<S, T>,
+        remaining: Reals<S, T>,
+    ) -> Reals<S, T> {
+        // A dependent atom has a d of rounding noise, which may be negative.
+        let floor = <Reals<S, T>>::splat(power.token(), Real::narrow((32.0 * T::EPS).powi(2)));
+        if self == Self::Reduction { power / remaining.max(floor) } else { power }
+    }
+}
+
+/// The best atom, given one padded column of correlations per signal. Atoms whose `remaining`
+/// is negative infinity are left out. Also returns the least `remaining` among the others.
+pub fn best<T: Element>(rule: Rule, correlations: &[T], remaining: &[T::Part]) -> (Best, f64) {
+    let (mut best, mut least) = (Best::default(), f64::INFINITY);
+    const MOST: usize = 1 << 20;
+    for (block, part) in remaining.chunks(MOST).enumerate() {
+        let correlations = &correlations[block * MOST..];
+        let (found, low) =
+            vectorized!(simd => best_in(simd, rule, correlations, remaining.len(), part));
+        least = least.min(low);
+        if found.score > best.score {
+            best = Best { index: found.index + block * MOST, ..found };
+        }
+    }
+    (best, least)
+}
+
+#[inline(always)]
+fn best_in<S: Simd, T: Element>(
+    simd: S,
+    rule: Rule,
+    correlations: &[T],
+    stride: usize,
+    remaining: &[T::Part],
+) -> (Best, f64) {
+    let lanes = Lanes::<S, T>::LEN;
+    let zero = Lanes::<S, T>::zero(simd).re;
+    let unavailable = <Reals<S, T>>::splat(simd, Real::narrow(f64::NEG_INFINITY));
+    let (mut leader, mut least) = (Leader::<S, T>::new(simd), -unavailable);
+    for (vector, remaining) in remaining.chunks_exact(lanes).enumerate() {
+        let remaining = <Reals<S, T>>::from_slice(simd, remaining);
+        let (mut at, mut power) = (vector * lanes, zero);
+        while at < correlations.len() {
+            let mut correlation = Lanes::load(simd, &correlations[at..]);
+            if rule == Rule::PositiveCorrelation {
+                correlation.re = correlation.re.max(zero);
+            }
+            power += correlation.power();
+            at += stride;
+        }
+        let available = remaining.simd_gt(unavailable);
+        leader.offer(available.select(rule.score::<S, T>(power, remaining), zero));
+        least = least.min(available.select(remaining, least));
+    }
+    (leader.best(), least.reduce_min().wide())
+}
+
+/// The entry of largest modulus, among at most 2²⁴ padded ones, with its squared modulus.
+pub fn largest<T: Element>(values: &[T]) -> Best {
+    vectorized!(simd => largest_in(simd, values))
+}
+
+#[inline(always)]
+fn largest_in<S: Simd, T: Element>(simd: S, values: &[T]) -> Best {
+    let mut leader = Leader::<S, T>::new(simd);
+    for values in values.chunks_exact(Lanes::<S, T>::LEN) {
+        leader.offer(Lanes::load(simd, values).power());
+    }
+    leader.best()
+}
+
+/// Takes the squared moduli of `w` from `remaining`, entry by entry.
+pub fn deduct_powers<T: Element>(remaining: &mut [T::Part], w: &[T]) {
+    vectorized!(_ => remaining.iter_mut().zip(w).for_each(|(rest, w)| *rest -= w.modulus_squared()))
+}
+
+/// The position of the first value that is at least `bar`.
+pub fn first_reaching(values: &[f32], bar: f32) -> Option<usize> {
+    let (groups, _) = values.as_chunks::<64>();
+    let skipped = vectorized!(_ => {
+        let mut skipped = 0;
+        while skipped < groups.len() && !groups[skipped].iter().fold(false, |any, &value| any | (value >= bar)) {
+            skipped += 1;
+        }
+        64 * skipped
+    });
+    values[skipped..].iter().position(|&value| value >= bar).map(|offset| skipped + offset)
+}

@@ -1,0 +1,274 @@
+//! Products of vectors with vectors and with columns.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::prelude::*;
+
+use super::{Element, Lanes, Real, Reals, vectorized};
+
+/// Equally spaced columns in one slice.
+#[derive(Clone, Copy)]
+pub struct Columns<'a, T> {
+    pub data: &'a [T],
+    pub rows: usize,
+    pub stride: usize,
+}
+
+impl<'a, T> Columns<'a, T> {
+    /// Columns with no gap between them.
+    pub fn packed(data: &'a [T], rows: usize) -> Self {
+        Self { data, rows, stride: rows }
+    }
+
+    #[inline(always)]
+    pub fn column(&self, index: usize) -> &'a [T] {
+        &self.data[index * self.stride..][..self.rows]
+    }
+
+    pub fn count(&self) -> usize {
+        self.data.len().div_ceil(self.stride)
+    }
+}
+
+/// Σ|x|², which may overflow or underflow: see [`super::scaling`].
+pub fn energy<T: Element>(x: &[T]) -> f64 {
+    vectorized!(simd => energy_in(simd, x))
+}
+
+pub fn norm<T: Element>(x: &[T]) -> f64 {
+    energy(x).sqrt()
+}
+
+#[inline(always)]
+pub fn energy_in<S: Simd, T: Element>(simd: S, x: &[T]) -> f64 {
+    // Summing by blocks keeps long single-precision vectors accurate.
+    let mut total = 0.0;
+    for block in cast_slice::<T, T::Part>(x).chunks(1024) {
+        total += dots_in(simd, [block], block)[0].wide();
+    }
+    total
+}
+
+/// aᴴx.
+pub fn dot<T: Element>(a: &[T], x: &[T]) -> T {
+    vectorized!(simd => dots_in(simd, [a], x)[0])
+}
+
+/// aᴴx for several `a` at once, which share the loads of `x`.
+#[inline(always)]
+pub fn dots_in<S: Simd, T: Element, const N: usize>(simd: S, a: [&[T]; N], x: &[T]) -> [T; N] {
+    let (len, lanes) = (x.len(), Lanes::<S, T>::LEN);
+    let mut dots = [T::zero(); N];
+    if len < lanes {
+        for (dot, a) in dots.iter_mut().zip(a) {
+            *dot = a.iter().zip(x).fold(T::zero(), |sum, (&a, &x)| sum + a.conjugate() * x);
+        }
+        return dots;
+    }
+    let mut sums = [[Lanes::zero(simd); 2]; N];
+    let mut at = 0;
+    while at + 2 * lanes <= len {
+        let x = &x[at..][..2 * lanes];
+        let x = [Lanes::load(simd, x), Lanes::load(simd, &x[lanes..])];
+        for (sums, a) in sums.iter_mut().zip(a) {
+            let a = &a[at..][..2 * lanes];
+            sums[0] = sums[0].add_product(Lanes::load(simd, a).conjugate(), x[0]);
+            sums[1] = sums[1].add_product(Lanes::load(simd, &a[lanes..]).conjugate(), x[1]);
+        }
+        at += 2 * lanes;
+    }
+    for ((dot, [mut even, mut odd]), a) in dots.iter_mut().zip(sums).zip(a) {
+        if at + lanes <= len {
+            even = even
+                .add_product(Lanes::load(simd, &a[at..]).conjugate(), Lanes::load(simd, &x[at..]));
+        }
+        if len % lanes != 0 {
+            odd = odd.add_product(
+                Lanes::load(simd, &a[len - lanes..]).conjugate(),
+                Lanes::load_tail(simd, x),
+            );
+        }
+        *dot = even.add(odd).sum();
+    }
+    dots
+}
+
+/// `out` = Aᴴx over the first `out.len()` columns.
+pub fn correlate<T: Element>(a: Columns<T>, x: &[T], out: &mut [T]) {
+    vectorized!(simd => {
+        let (groups, rest) = out.as_chunks_mut::<4>();
+        for (group, out) in groups.iter_mut().enumerate() {
+            let j = 4 * group;
+            *out = dots_in(simd, [a.column(j), a.column(j + 1), a.column(j + 2), a.column(j + 3)], x);
+        }
+        for (j, out) in rest.iter_mut().enumerate() {
+            *out = dots_in(simd, [a.column(4 * groups.len() + j)], x)[0];
+        }
+    })
+}
+
+/// `out` += weight·x.
+pub fn add_scaled<T: Element>(out: &mut [T], weight: T, x: &[T]) {
+    vectorized!(simd => add_scaled_in(simd, out, weight, x))
+}
+
+#[inline(always)]
+pub fn add_scaled_in<S: Simd, T: Element>(simd: S, out: &mut [T], weight: T, x: &[T]) {
+    let lanes = Lanes::<S, T>::LEN;
+    let whole = out.len() / lanes * lanes;
+    let factor = Lanes::splat(simd, weight);
+    for (out, x) in out.chunks_exact_mut(lanes).zip(x.chunks_exact(lanes)) {
+        Lanes::load(simd, out).add_product(Lanes::load(simd, x), factor).store(out);
+    }
+    out[whole..].iter_mut().zip(&x[whole..]).for_each(|(out, &x)| *out += weight * x);
+}
+
+/// `out` += Σ weights[i]·(column `which[i]`), or column `i` if `which` is `None`.
+pub fn add_combination<T: Element>(
+    out: &mut [T],
+    a: Columns<T>,
+    which: Option<&[usize]>,
+    weights: &[T],
+) {
+    vectorized!(simd => add_combination_in(simd, out, a, which, weights))
+}
+
+#[inline(always)]
+fn add_combination_in<S: Simd, T: Element>(
+    simd: S,
+    out: &mut [T],
+    a: Columns<T>,
+    which: Option<&[usize]>,
+    weights: &[T],
+) {
+    let (len, lanes) = (out.len(), Lanes::<S, T>::LEN);
+    let start = |i: usize| which.map_or(i, |which| which[i]) * a.stride;
+    if len < lanes {
+        for (i, &weight) in weights.iter().enumerate() {
+            out.iter_mut().zip(&a.data[start(i)..]).for_each(|(out, &a)| *out += weight * a);
+        }
+        return;
+    }
+    // A few columns at a time: the prefetcher follows only so many streams.
+    let group = if len * size_of::<T>() > 1024 { 8 } else { 64 };
+    let mut starts = [0; 64];
+    for (index, weights) in weights.chunks(group).enumerate() {
+        let starts = &mut starts[..weights.len()];
+        starts.iter_mut().enumerate().for_each(|(i, at)| *at = start(index * group + i));
+        let terms = Terms { data: a.data, starts, weights };
+        // The last vector overlaps its neighbour, so it is summed before anything is stored.
+        let tail =
+            if len % lanes == 0 { None } else { Some(terms.sum::<S, 1>(simd, out, len - lanes)) };
+        let mut at = 0;
+        if !T::COMPLEX {
+            at = terms.add_strips::<S, 8>(simd, out, at);
+        }
+        at = terms.add_strips::<S, 4>(simd, out, at);
+        at = terms.add_strips::<S, 2>(simd, out, at);
+        terms.add_strips::<S, 1>(simd, out, at);
+        if let Some([tail]) = tail {
+            tail.store(&mut out[len - lanes..]);
+        }
+    }
+}
+
+struct Terms<'a, T> {
+    data: &'a [T],
+    starts: &'a [usize],
+    weights: &'a [T],
+}
+
+impl<T: Element> Terms<'_, T> {
+    #[inline(always)]
+    fn sum<S: Simd, const N: usize>(&self, simd: S, out: &[T], at: usize) -> [Lanes<S, T>; N] {
+        let lanes = Lanes::<S, T>::LEN;
+        let mut sums = [Lanes::zero(simd); N];
+        for (sum, out) in sums.iter_mut().zip(out[at..][..N * lanes].chunks_exact(lanes)) {
+            *sum = Lanes::load(simd, out);
+        }
+        for (&start, &weight) in self.starts.iter().zip(self.weights) {
+            let (strip, weight) =
+                (&self.data[start + at..][..N * lanes], Lanes::splat(simd, weight));
+            for (sum, strip) in sums.iter_mut().zip(strip.chunks_exact(lanes)) {
+                *sum = sum.add_product(Lanes::load(simd, strip), weight);
+            }
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn add_strips<S: Simd, const N: usize>(&self, simd: S, out: &mut [T], mut at: usize) -> usize {
+        let lanes = Lanes::<S, T>::LEN;
+        while at + N * lanes <= out.len() {
+            let sums = self.sum::<S, N>(simd, out, at);
+            for (sum, out) in sums.into_iter().zip(out[at..][..N * lanes].chunks_exact_mut(lanes)) {
+                sum.store(out);
+            }
+            at += N * lanes;
+        }
+        at
+    }
+}
+
+/// `out` = factor·x.
+pub fn write_scaled<T: Element>(out: &mut [T], factor: T::Part, x: &[T]) {
+    let (out, x) = (cast_slice_mut::<T, T::Part>(out), cast_slice::<T, T::Part>(x));
+    vectorized!(_ => out.iter_mut().zip(x).for_each(|(out, &x)| *out = x * factor))
+}
+
+/// x ← factor·x.
+pub fn scale<T: Element>(x: &mut [T], factor: f64) {
+    let (x, factor) = (cast_slice_mut::<T, T::Part>(x), T::Part::narrow(factor));
+    vectorized!(_ => x.iter_mut().for_each(|x| *x *= factor))
+}
+
+/// Multiplies each column of `x`, as long as `weights`, by those entry by entry.
+pub fn weigh<T: Element>(x: &mut [T], weights: &[T::Part]) {
+    vectorized!(_ => for x in x.chunks_mut(weights.len().max(1)) {
+        x.iter_mut().zip(weights).for_each(|(x, &weight)| *x = x.scale(weight));
+    })
+}
+
+/// Adds the squared moduli of each column of `x`, as long as `totals`, to those entry by entry.
+pub fn add_powers<T: Element>(totals: &mut [T::Part], x: &[T]) {
+    vectorized!(simd => for x in x.chunks_exact(totals.len()) {
+        add_powers_in(simd, totals, x);
+    })
+}
+
+#[inline(always)]
+fn add_powers_in<S: Simd, T: Element>(simd: S, totals: &mut [T::Part], x: &[T]) {
+    let lanes = Lanes::<S, T>::LEN;
+    let whole = totals.len() / lanes * lanes;
+    for (totals, x) in totals.chunks_exact_mut(lanes).zip(x.chunks_exact(lanes)) {
+        (Lanes::load(simd, x).power() + <Reals<S, T>>::from_slice(simd, totals))
+            .store_slice(totals);
+    }
+    totals[whole..]
+        .iter_mut()
+        .zip(&x[whole..])
+        .for_each(|(total, x)| *total += x.modulus_squared());
+}
+
+/// Takes weights[j]·x from column j of `out`.
+pub fn subtract_outer<T: Element>(out: &mut [T], x: &[T], weights: &[T]) {
+    vectorized!(simd => for (out, &weight) in out.chunks_exact_mut(x.len()).zip(weights) {
+        add_scaled_in(simd, out, -weight, x);
+    })
+}
+
+/// Σ weight·a² for each of the first `out.len()` columns.
+pub fn weighted_energies<R: Real>(a: Columns<R>, weights: &[R], out: &mut [R]) {
+    let mut weighted = vec![R::default(); weights.len()];
+    vectorized!(simd => for (j, out) in out.iter_mut().enumerate() {
+        let column = a.column(j);
+        weighted.iter_mut().zip(column).zip(weights).for_each(|((out, &a), &weight)| *out = a * weight);
+        *out = dots_in(simd, [column], &weighted)[0];
+    })
+}
+
+/// x ← 1/√x, or zero where x is not positive.
+pub fn invert_roots<R: Real>(x: &mut [R]) {
+    let invert =
+        |x: R| if x > R::zero() { R::one() / nalgebra::ComplexField::sqrt(x) } else { R::zero() };
+    vectorized!(_ => x.iter_mut().for_each(|x| *x = invert(*x)))
+}

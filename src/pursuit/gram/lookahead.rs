@@ -1,0 +1,237 @@
+//! Several picks for one pass over the table.
+//!
+//! On a large dictionary a pick costs the time to read all earlier overlaps. So the pursuit runs
+//! ahead on a shortlist of the best atoms. One pass then absorbs all those picks, reading each
+//! overlap once, and checks that no other atom would have won. Wrong guesses are undone, so the
+//! picks are exactly those of single steps.
+
+use fearless_simd::prelude::*;
+
+use super::path::{Path, State};
+use super::table::{Pair, Table, Tile, deflate, import, width};
+use crate::Scalar;
+use crate::dictionary::Gram;
+use crate::kernel::{Buffer, Lanes, Real, Reals, refill};
+
+const SHORTLIST: usize = 32;
+const MOST_PICKS: usize = 8;
+
+#[derive(Default)]
+pub struct Lookahead<T: Scalar> {
+    table: Table<T>,
+    shortlist: Vec<usize>,
+    scores: Buffer<T::Part>,
+    column: Buffer<T>,
+    weights: Vec<T>,
+    backup: Buffer<T>,
+}
+
+impl<T: Scalar> Lookahead<T> {
+    #[inline(always)]
+    pub fn pays(table: &Table<T>, path: &Path<T>) -> bool {
+        table.stride >= 512
+            && table.absorbed * table.stride * size_of::<T>() >= 48 << 10
+            && path.len() + 4 <= path.checkpoint
+            && path.len() >= path.next_lookahead
+    }
+
+    /// Absorbs the path's newest pick and as many guesses as prove right, and finds the best atom.
+    #[inline(always)]
+    pub fn advance<S: Simd, const ORMP: bool>(
+        &mut self,
+        simd: S,
+        gram: &Gram<T>,
+        table: &mut Table<T>,
+        path: &mut Path<T>,
+    ) {
+        // As many picks as the registers hold: 32 of them with 512-bit vectors, and otherwise 16.
+        let registers = if size_of::<Reals<S, T>>() == 64 { 32 } else { 16 };
+        match registers / 4 / T::PARTS {
+            8 => self.advance_by::<S, ORMP, 8>(simd, gram, table, path),
+            _ => self.advance_by::<S, ORMP, 4>(simd, gram, table, path),
+        }
+    }
+
+    #[inline(always)]
+    fn advance_by<S: Simd, const ORMP: bool, const B: usize>(
+        &mut self,
+        simd: S,
+        gram: &Gram<T>,
+        table: &mut Table<T>,
+        path: &mut Path<T>,
+    ) {
+        let first = table.absorbed;
+        self.choose_shortlist::<S, ORMP>(simd, table);
+        let bars = self.guess::<S, ORMP>(simd, gram, table, path, B);
+
+        table.exchange::<S>(&mut self.backup, false);
+        path.support[first + 1..].iter().for_each(|&atom| _ = table.exclude::<S>(atom));
+        let right = self.absorb_and_check::<S, ORMP, B>(simd, gram, table, path, &bars);
+        if first + right < path.len() {
+            path.truncate(first + right);
+            table.exchange::<S>(&mut self.backup, true);
+            path.support[first + 1..].iter().for_each(|&atom| _ = table.exclude::<S>(atom));
+        } else {
+            table.absorbed = path.len();
+        }
+        if right <= 2 {
+            path.next_lookahead = path.len() + MOST_PICKS;
+        }
+        table.replay::<S, ORMP>(simd, path, path.len());
+    }
+
+    /// Lists up to [`SHORTLIST`] atoms of high score, in ascending order.
+    #[inline(always)]
+    fn choose_shortlist<S: Simd, const ORMP: bool>(&mut self, simd: S, table: &mut Table<T>) {
+        let (lanes, zero) = (Lanes::<S, T>::LEN, Lanes::<S, T>::zero(simd).re);
+        let scores = self.scores.reuse(table.stride);
+        let (mut data, depth) = table.tiles::<S>(0);
+        for out in scores.chunks_exact_mut(2 * lanes) {
+            let Some(tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth) else { break };
+            for (scores, out) in tile.scores().into_iter().zip(out.chunks_exact_mut(lanes)) {
+                scores.simd_gt(zero).select(scores, zero).store_slice(out);
+            }
+        }
+        // Bisect for a bar that nearly a full shortlist clears.
+        let (mut low, mut high) = (0.0, table.best.score);
+        for _ in 0..10 {
+            let middle = 0.4 * high + 0.6 * low;
+            let bar = <Reals<S, T>>::splat(simd, Real::narrow(middle));
+            let mut count = 0;
+            for scores in scores.chunks_exact(lanes) {
+                count +=
+                    <Reals<S, T>>::from_slice(simd, scores).simd_gt(bar).to_bitmask().count_ones()
+                        as usize;
+            }
+            *(if count > SHORTLIST { &mut low } else { &mut high }) = middle;
+            if (SHORTLIST * 3 / 4..=SHORTLIST).contains(&count) {
+                break;
+            }
+        }
+        self.shortlist.clear();
+        let bar = <Reals<S, T>>::splat(simd, Real::narrow(high));
+        for (vector, scores) in scores.chunks_exact(lanes).enumerate() {
+            let mut cleared = <Reals<S, T>>::from_slice(simd, scores).simd_gt(bar).to_bitmask();
+            while cleared != 0 {
+                self.shortlist.push(vector * lanes + cleared.trailing_zeros() as usize);
+                cleared &= cleared - 1;
+            }
+        }
+        self.shortlist.truncate(SHORTLIST);
+    }
+
+    /// Extends the path on the shortlist to `picks` unabsorbed picks; returns each guess's score.
+    #[inline(always)]
+    fn guess<S: Simd, const ORMP: bool>(
+        &mut self,
+        simd: S,
+        gram: &Gram<T>,
+        whole: &Table<T>,
+        path: &mut Path<T>,
+        picks: usize,
+    ) -> [f64; MOST_PICKS] {
+        let (first, passed_over) = (whole.absorbed, path.passed_over);
+        let mut bars = [f64::INFINITY; MOST_PICKS];
+        if self.shortlist.is_empty() {
+            return bars;
+        }
+        self.table.gather::<S>(whole, &self.shortlist, SHORTLIST, first + picks);
+        let column = self.column.filled(SHORTLIST, T::zero());
+        for bar in &mut bars[..picks - 1] {
+            let (len, whole_column) = (path.len(), gram.column(path.support[self.table.absorbed]));
+            column
+                .iter_mut()
+                .zip(&self.shortlist)
+                .for_each(|(entry, &atom)| *entry = whole_column[atom]);
+            self.table.advance::<S, ORMP>(simd, column, path);
+            let best = self.table.best;
+            path.extend::<S>(&mut self.table, self.shortlist[best.index]);
+            if path.len() == len {
+                // Only the whole table can say that there is no atom to pick.
+                (path.state, path.passed_over) = (State::Running, passed_over);
+                break;
+            }
+            *bar = best.score;
+            if path.state != State::Running {
+                break;
+            }
+        }
+        bars
+    }
+
+    /// Absorbs up to `B` picks; returns how many come before the first that another atom matches.
+    #[inline(always)]
+    fn absorb_and_check<S: Simd, const ORMP: bool, const B: usize>(
+        &mut self,
+        simd: S,
+        gram: &Gram<T>,
+        table: &mut Table<T>,
+        path: &Path<T>,
+        bars: &[f64; MOST_PICKS],
+    ) -> usize {
+        let (first, count) = (table.absorbed, path.len() - table.absorbed);
+        // Missing picks have zero weights, and change nothing.
+        refill(&mut self.weights, (first + B) * B, T::zero());
+        let weights = self.weights.as_chunks_mut::<B>().0;
+        let (mut inverse_pivots, mut coordinates) = ([T::Part::default(); B], [T::zero(); B]);
+        let mut columns = [gram.column(path.support[first]); B];
+        for pick in 0..count {
+            let (above, inverse_pivot) = path.triangle.column(first + pick);
+            weights.iter_mut().zip(above).for_each(|(weights, &entry)| weights[pick] = entry);
+            (inverse_pivots[pick], coordinates[pick]) =
+                (inverse_pivot, path.coordinates[first + pick]);
+            columns[pick] = gram.column(path.support[first + pick]);
+        }
+        let (earlier, among) = weights.split_at(first);
+        let among: [[T; B]; B] = std::array::from_fn(|row| among[row]);
+        // A near tie counts as a wrong guess, and is left to a single step.
+        let bars: [T::Part; B] =
+            std::array::from_fn(|pick| Real::narrow(-bars[pick] * (1.0 - 8.0 * T::EPS)));
+
+        let zero = Lanes::<S, T>::zero(simd).re;
+        let mut excesses = [zero - T::Part::narrow(1.0); B];
+        let (mut at, (mut data, depth)) = (0, table.tiles::<S>(first + B));
+        while let Some(mut tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth) {
+            let mut projected: [Pair<S, T>; B] = [[Lanes::zero(simd); 2]; B];
+            for (projected, column) in projected.iter_mut().zip(columns) {
+                *projected = import(simd, &column[at..]);
+            }
+            tile.project(&mut projected, earlier);
+            unrolled!(pick < B => {
+                let overlaps = tile.record(first + pick, projected[pick], inverse_pivots[pick]);
+                for later in pick + 1..B {
+                    deflate(simd, &mut projected[later], overlaps, among[pick][later]);
+                }
+                tile.absorb(overlaps, coordinates[pick]);
+                if pick + 1 < B {
+                    let bar = <Reals<S, T>>::splat(simd, bars[pick]);
+                    for (correlations, remaining) in tile.correlations.into_iter().zip(tile.remaining) {
+                        let excess = if ORMP { remaining.mul_add(bar, correlations.power()) } else { correlations.power() + bar };
+                        excesses[pick] = excess.simd_gt(excesses[pick]).select(excess, excesses[pick]);
+                    }
+                }
+            });
+            tile.save();
+            at += width::<S, T>();
+        }
+        1 + excesses[..count - 1]
+            .iter()
+            .take_while(|excess| excess.simd_lt(zero).all_true())
+            .count()
+    }
+}
+
+/// A loop over up to [`MOST_PICKS`] constants. Left to itself, the compiler keeps this long body
+/// rolled, and its vectors in memory.
+macro_rules! unrolled {
+    ($index:ident < $count:ident => $body:block) => {
+        unrolled!($index, $count, $body, 0 1 2 3 4 5 6 7)
+    };
+    ($index:ident, $count:ident, $body:block, $($value:literal)*) => {
+        $(if $value < $count {
+            let $index: usize = $value % $count;
+            $body
+        })*
+    };
+}
+use unrolled;

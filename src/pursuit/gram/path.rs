@@ -1,0 +1,117 @@
+//! The atoms that one signal has picked, and the decision to pause.
+
+use fearless_simd::Simd;
+
+use super::table::Table;
+use crate::Scalar;
+use crate::goal::Goal;
+use crate::kernel::Real;
+use crate::pursuit::cancellation_limit;
+use crate::pursuit::triangle::Triangle;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum State {
+    #[default]
+    Running,
+    /// At the checkpoint, or near the target as far as the estimate can tell.
+    Paused,
+    /// The best atom gains less than the goal asks.
+    Stalled,
+    /// Inner products are not accurate enough for the next pick.
+    Declined,
+}
+
+#[derive(Default)]
+pub struct Path<T: Scalar> {
+    pub goal: Goal,
+    pub state: State,
+    pub checkpoint: usize,
+    pub support: Vec<usize>,
+    pub triangle: Triangle<T>,
+    /// z = Qᴴb.
+    pub coordinates: Vec<T>,
+    /// The estimated squared residual norm after 0, 1, 2, … atoms.
+    pub unexplained: Vec<f64>,
+    /// The least squared distance of a picked atom from the span of those before it.
+    pub least_pivot: f64,
+    /// The error of `unexplained` if the atoms were orthogonal.
+    pub slack: f64,
+    pub passed_over: usize,
+    /// Guessing ahead failed lately, and is not tried again before this many atoms.
+    pub next_lookahead: usize,
+    squared_tolerance: f64,
+    squared_noise: f64,
+}
+
+impl<T: Scalar> Path<T> {
+    #[inline]
+    pub fn start(&mut self, goal: &Goal, rank_bound: usize) {
+        self.goal = *goal;
+        self.checkpoint = goal.first_checkpoint(rank_bound);
+        self.truncate(0);
+        self.unexplained.clear();
+        self.unexplained.push(0.0);
+        self.anchor(goal.norm);
+        (self.least_pivot, self.passed_over, self.next_lookahead) = (1.0, 0, 0);
+        self.squared_tolerance = goal.tolerance.unwrap_or(0.0).powi(2);
+        self.squared_noise = (8.0 * T::EPS * goal.norm).powi(2);
+        self.state = if self.checkpoint == 0 { State::Paused } else { State::Running };
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.support.len()
+    }
+
+    /// Replaces the estimate with a measured residual norm, from which later errors grow anew.
+    #[inline]
+    pub fn anchor(&mut self, residual: f64) {
+        let len = self.len();
+        self.unexplained[len] = residual * residual;
+        self.slack = 24.0 * T::EPS * self.goal.norm * residual;
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, len: usize) {
+        self.support.truncate(len);
+        self.triangle.truncate(len);
+        self.coordinates.truncate(len);
+        self.unexplained.truncate(len + 1);
+        self.state = State::Running;
+    }
+
+    /// Picks the table's best entry, which is dictionary atom `atom`, or passes over it.
+    #[inline(always)]
+    pub fn extend<S: Simd>(&mut self, table: &mut Table<T>, atom: usize) {
+        let len = self.len();
+        let (correlation, pivot) = table.take_best::<S>(self.triangle.next_column());
+        let (dependent, noise) =
+            (pivot.wide() < cancellation_limit::<T>(), correlation.power() <= self.squared_noise);
+        if dependent || noise || table.best.score == 0.0 {
+            // An atom in the span of the support can win on rounding errors alone.
+            self.passed_over += 1;
+            if !(dependent && noise) || self.passed_over > 8 + 2 * len {
+                self.state = State::Declined;
+            }
+            return;
+        }
+        let inverse = T::Part::narrow(1.0) / nalgebra::ComplexField::sqrt(pivot);
+        let coordinate = correlation.scale(inverse);
+        if len > 0 && coordinate.power() <= self.goal.min_gain {
+            self.state = State::Stalled;
+            return;
+        }
+        let unexplained = self.unexplained[len] - coordinate.power();
+        self.support.push(atom);
+        self.triangle.commit(inverse);
+        self.coordinates.push(coordinate);
+        self.unexplained.push(unexplained);
+        self.least_pivot =
+            if pivot.wide() < self.least_pivot { pivot.wide() } else { self.least_pivot };
+        if len + 1 >= self.checkpoint
+            || (unexplained - self.squared_tolerance) * self.least_pivot <= self.slack
+        {
+            self.state = State::Paused;
+        }
+    }
+}

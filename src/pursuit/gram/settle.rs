@@ -1,0 +1,155 @@
+//! What follows a pause: solve for the coefficients, check the estimate, and report or go on.
+
+use super::Block;
+use super::path::{Path, State};
+use crate::Scalar;
+use crate::fit::Fit;
+use crate::goal::Review;
+use crate::kernel::{Buffer, refill, vector};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    Resume,
+    Declined,
+}
+
+#[derive(Default)]
+pub struct Settler<T: Scalar> {
+    residual: Buffer<T>,
+    atom: Buffer<T>,
+    correction: Vec<T>,
+    norms: Vec<f64>,
+}
+
+impl<T: Scalar> Settler<T> {
+    pub fn settle(
+        &mut self,
+        block: &Block<T>,
+        signal: &[T],
+        path: &mut Path<T>,
+        fit: &mut Fit<T>,
+    ) -> Outcome {
+        if path.state == State::Declined {
+            return Outcome::Declined;
+        }
+        let (goal, len) = (&path.goal, path.len());
+        fit.reset(goal.norm);
+        fit.support.extend_from_slice(&path.support);
+        fit.coefficients.extend_from_slice(&path.coordinates);
+        path.triangle.solve(&mut fit.coefficients);
+        let (mut energy, mut least) = (0.0, f64::INFINITY);
+        for power in fit.coefficients.iter().map(|x| x.power()) {
+            (energy, least) = (energy + power, if power < least { power } else { least });
+        }
+        let size = energy.sqrt();
+        let (target, negligible) =
+            (goal.target(len, size), goal.rounding(0, size).powi(2) / path.least_pivot);
+        let suspect = 4096.0 * negligible;
+
+        // The estimate is off by about ε(‖b‖² + ‖x‖²), which must be little beside ‖b‖·‖r‖.
+        let unexplained = path.unexplained[len];
+        fit.residual = unexplained.max(0.0).sqrt();
+        let accurate = goal.norm * goal.norm + energy <= 16.0 * goal.norm * fit.residual;
+        let decisive = (unexplained - target * target).abs() * path.least_pivot > path.slack;
+        let coherent = path.least_pivot < 0.02;
+        if !(accurate && decisive) || coherent || least <= suspect {
+            fit.residual =
+                block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
+            let nearly_exact = fit.residual > target
+                && fit.residual * path.least_pivot < 64.0 * goal.rounding(len, size);
+            let doubtful = least <= suspect
+                && fit.coefficients.iter().any(|x| x.power() > negligible && x.power() <= suspect);
+            if (coherent || nearly_exact || doubtful)
+                && !self.refine(block, signal, path, size, fit)
+            {
+                return Outcome::Declined;
+            }
+        }
+
+        let open = fit.residual > target && path.state != State::Stalled;
+        if open && len < path.checkpoint {
+            path.anchor(fit.residual);
+            path.state = State::Running;
+            return Outcome::Resume;
+        } else if goal.auto {
+            self.trace_residuals(path, fit.residual);
+            match goal.review(&self.norms, open) {
+                Review::Continue(checkpoint) => {
+                    (path.checkpoint, path.state) = (checkpoint, State::Running)
+                }
+                Review::Settle(goal) => path.start(&goal, block.atoms.rank_bound()),
+            }
+            return Outcome::Resume;
+        }
+        if block.traced {
+            self.trace_residuals(path, fit.residual);
+            fit.trace.picks.clone_from(&path.support);
+            fit.trace.residuals.clone_from(&self.norms);
+        }
+        if least <= suspect && !self.drop_passengers(block, signal, negligible, target, fit) {
+            return Outcome::Declined;
+        }
+        fit.termination =
+            goal.verdict(fit.residual, fit.support.len(), size, goal.at_checkpoint(len));
+        Outcome::Done
+    }
+
+    /// Corrects x by (RᴴR)⁻¹Aᴴr, which restores the accuracy of QR; false if that does not converge.
+    fn refine(
+        &mut self,
+        block: &Block<T>,
+        signal: &[T],
+        path: &Path<T>,
+        size: f64,
+        fit: &mut Fit<T>,
+    ) -> bool {
+        for _ in 0..3 {
+            self.correction.clear();
+            for &atom in &fit.support {
+                block.atoms.write(atom, self.atom.reuse(signal.len()));
+                self.correction.push(vector::dot(&self.atom, &self.residual));
+            }
+            path.triangle.solve_adjoint(&mut self.correction);
+            path.triangle.solve(&mut self.correction);
+            vector::add_scaled(&mut fit.coefficients, T::one(), &self.correction);
+            fit.residual =
+                block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
+            if vector::energy(&self.correction) <= T::EPS * size * size {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The residual norm after each pick, summed from the end so that nothing cancels.
+    fn trace_residuals(&mut self, path: &Path<T>, last: f64) {
+        refill(&mut self.norms, path.len() + 1, last);
+        let mut unexplained = last * last;
+        for (norm, coordinate) in self.norms.iter_mut().zip(&path.coordinates).rev() {
+            unexplained += coordinate.power();
+            *norm = unexplained.sqrt();
+        }
+    }
+
+    /// Leaves out the coefficients whose square is `negligible`; false if the others need a refit.
+    fn drop_passengers(
+        &mut self,
+        block: &Block<T>,
+        signal: &[T],
+        negligible: f64,
+        target: f64,
+        fit: &mut Fit<T>,
+    ) -> bool {
+        let mut powers = fit.coefficients.iter().map(|x| x.power());
+        fit.support.retain(|_| powers.next().is_some_and(|power| power > negligible));
+        if fit.support.len() == fit.coefficients.len() {
+            return true;
+        }
+        fit.coefficients.retain(|x| x.power() > negligible);
+        let before = fit.residual;
+        fit.residual =
+            block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
+        fit.residual <= if before <= target { target } else { before * (1.0 + T::EPS.sqrt()) }
+    }
+}

@@ -1,0 +1,175 @@
+//! MMP and ORMP on explicit vectors: for any dictionary, mask and number of signals.
+
+use super::non_negative::NonNegative;
+use super::search::Search;
+use super::{Basis, Elimination, Problem, Rule};
+use crate::fit::Fit;
+use crate::goal::{Goal, Review};
+use crate::kernel::Real;
+use crate::{Scalar, Termination};
+
+/// The most memory for the basis vectors of a matrix-free dictionary.
+const MAX_BASIS_BYTES: usize = crate::error::MAX_BYTES / 2;
+/// After this many unusable atoms in a row, the rest are taken to be unusable too.
+const MAX_PASSED_OVER: usize = 1024;
+
+#[derive(Default)]
+pub struct Pursuit<T: Scalar> {
+    pub basis: Basis<T>,
+    pub elimination: Elimination<T>,
+    search: Search<T>,
+    non_negative: NonNegative<T>,
+    /// The residual norm when the support first held 0, 1, 2, … atoms.
+    residuals: Vec<f64>,
+    /// An atom is passed over if its coefficients would bring a larger rounding error than this.
+    noise_limit: f64,
+    coefficients: Vec<T>,
+    retry: Fit<T>,
+}
+
+impl<T: Scalar> Pursuit<T> {
+    pub fn run(&mut self, problem: &Problem<T>, rule: Rule, fit: &mut Fit<T>) {
+        let goal = &problem.goal;
+        let mut shortfall = self.attempt(problem, rule, goal, f64::INFINITY, fit);
+        // Among nearly dependent atoms, coefficients can grow until their rounding errors spoil the
+        // fit. Then try again, with a margin, and pass over the atoms that cause the growth.
+        for exponent in [0.5, 0.75] {
+            let Some(error) = shortfall else { break };
+            let tolerance =
+                goal.tolerance.map(|tolerance| (tolerance - 2.0 * error).max(tolerance / 2.0));
+            let noise_limit =
+                (T::EPS.powf(exponent) * goal.norm).max(tolerance.unwrap_or(0.0) / 8.0);
+            let mut retry = std::mem::take(&mut self.retry);
+            shortfall =
+                self.attempt(problem, rule, &Goal { tolerance, ..*goal }, noise_limit, &mut retry);
+            if retry.residual < fit.residual {
+                std::mem::swap(fit, &mut retry);
+            }
+            self.retry = retry;
+        }
+    }
+
+    /// One pursuit toward `aim`. Returns by how much the true residual exceeds the projected one,
+    /// if that matters.
+    fn attempt(
+        &mut self,
+        problem: &Problem<T>,
+        rule: Rule,
+        aim: &Goal,
+        noise_limit: f64,
+        fit: &mut Fit<T>,
+    ) -> Option<f64> {
+        let (mut problem, goal) = (Problem { goal: *aim, ..*problem }, problem.goal);
+        let stopped = 'start: loop {
+            self.start(&problem, &[]);
+            self.noise_limit = noise_limit;
+            fit.reset(goal.norm);
+            let mut checkpoint = problem.goal.first_checkpoint(problem.atoms.rank_bound());
+            loop {
+                let stopped = self.extend(&problem, rule, checkpoint, fit);
+                if !problem.goal.auto {
+                    break 'start stopped.unwrap_or(problem.goal.at_checkpoint(checkpoint));
+                }
+                match problem.goal.review(&self.residuals, stopped.is_none()) {
+                    Review::Continue(next) => checkpoint = next,
+                    Review::Settle(goal) => break problem.goal = goal,
+                }
+            }
+        };
+        problem.goal.tolerance = goal.tolerance;
+        let mut size = self.basis.conclude(&problem, &mut self.elimination, fit);
+        while rule == Rule::PositiveCorrelation
+            && fit.coefficients.iter().any(|x| x.real().wide() <= 0.0)
+        {
+            self.non_negative.reset();
+            self.non_negative.restore(problem.atoms, &mut self.basis);
+            size = self.basis.conclude(&problem, &mut self.elimination, fit);
+        }
+        fit.termination = problem.goal.verdict(fit.residual, fit.support.len(), size, stopped);
+
+        let (projected, rounding) =
+            (self.basis.residual_norm, goal.rounding(fit.support.len(), size));
+        let missed =
+            goal.tolerance.is_some_and(|tolerance| projected <= tolerance && tolerance > rounding);
+        let spoiled = missed || fit.residual > 1.1 * projected + rounding;
+        (spoiled && fit.termination != Termination::ToleranceMet)
+            .then_some(fit.residual - projected)
+    }
+
+    /// Starts a pursuit from those of the `seeds` that are independent.
+    pub fn start(&mut self, problem: &Problem<T>, seeds: &[usize]) {
+        self.basis.reset(problem);
+        seeds.iter().for_each(|&atom| self.basis.push(problem.atoms, atom));
+        self.search.reset(problem, seeds);
+        self.non_negative.reset();
+        self.residuals.clear();
+        self.residuals.push(problem.goal.norm);
+        self.noise_limit = f64::INFINITY;
+    }
+
+    /// The most atoms whose basis vectors fit in memory.
+    pub fn capacity(problem: &Problem<T>) -> usize {
+        let matrix_free = problem.atoms.store.dense().is_none();
+        if matrix_free {
+            MAX_BASIS_BYTES / size_of::<T>() / problem.atoms.rows()
+        } else {
+            usize::MAX
+        }
+    }
+
+    /// Adds atoms until there are `limit`, or says why it stopped short.
+    pub fn extend(
+        &mut self,
+        problem: &Problem<T>,
+        rule: Rule,
+        limit: usize,
+        fit: &mut Fit<T>,
+    ) -> Option<Termination> {
+        while !self.is_within_target(&problem.goal) {
+            if self.basis.len() >= limit {
+                return None;
+            } else if self.basis.len() >= Self::capacity(problem) {
+                return Some(Termination::SizeLimit);
+            } else if fit.trace.picks.len() > 100 + 30 * limit {
+                return Some(Termination::IterationLimit);
+            }
+            let Some(atom) = self.add_best(problem, rule) else { break };
+            if rule == Rule::PositiveCorrelation
+                && self.non_negative.restore(problem.atoms, &mut self.basis)
+            {
+                self.search.reset(problem, &self.basis.support);
+                self.search.exclude(atom);
+            }
+            fit.trace.picks.push(atom);
+            fit.trace.residuals.push(self.basis.residual_norm);
+            if self.residuals.len() == self.basis.len() {
+                self.residuals.push(self.basis.residual_norm);
+            }
+        }
+        Some(Termination::NoAtomHelps)
+    }
+
+    fn is_within_target(&mut self, goal: &Goal) -> bool {
+        let (residual, len) = (self.basis.residual_norm, self.basis.len());
+        // Solving for the size of the coefficients is worth it only near rounding level.
+        residual <= goal.target(len, 0.0)
+            || (residual <= goal.rounding(len, f64::INFINITY)
+                && residual <= goal.rounding(len, self.basis.solve(&mut self.coefficients)))
+    }
+
+    fn add_best(&mut self, problem: &Problem<T>, rule: Rule) -> Option<usize> {
+        let min_gain = if self.basis.len() == 0 { 0.0 } else { problem.goal.min_gain.sqrt() };
+        for _ in 0..MAX_PASSED_OVER {
+            let atom = self.search.best(problem, rule, &mut self.basis)?;
+            self.search.exclude(atom);
+            let Some(proposal) = self.basis.propose(problem.atoms, atom) else { continue };
+            if proposal.gain <= problem.goal.rounding(0, 0.0).max(min_gain) {
+                return None;
+            } else if T::EPS * proposal.growth * proposal.gain <= self.noise_limit {
+                self.basis.accept(proposal);
+                return Some(atom);
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,157 @@
+//! The search for large matrices: bound every score from a one-byte copy, which is several times
+//! faster to read, and compute exactly only the scores whose bound can win.
+
+use bytemuck::cast_slice;
+
+use super::{Basis, Rule};
+use crate::Scalar;
+use crate::dictionary::Atoms;
+use crate::kernel::quantized::{Probe, Quantized};
+use crate::kernel::{Best, Buffer, Real, scores, vector, vectorized};
+
+/// The bounds were too loose to save anything, as among very similar atoms.
+pub struct Inconclusive;
+
+#[derive(Default)]
+pub struct Screened<T: Scalar> {
+    probes: [Probe; 4],
+    /// The approximate products with the residual, then with the newest basis vector.
+    products: Buffer<f32>,
+    /// From the screen's atoms to the problem's, which differ under a mask; zero once excluded.
+    scales: Buffer<f32>,
+    /// The approximate ‖Qᴴa‖².
+    spanned: Buffer<f32>,
+    /// A lower bound on ‖P⊥a‖.
+    shortest: Buffer<f32>,
+    /// An upper bound on the root of the score, for a residual of unit norm.
+    bounds: Buffer<f32>,
+    absorbed: usize,
+    scratch: Buffer<T>,
+}
+
+impl<T: Scalar> Screened<T> {
+    pub fn reset(&mut self, atoms: Atoms<T>) {
+        let gains = atoms.gains().iter().zip(&atoms.store.gains);
+        for (scale, (own, whole)) in self.scales.reuse(atoms.stride()).iter_mut().zip(gains) {
+            *scale = if own.wide() > 0.0 { (*own / *whole).wide().min(1e15) as f32 } else { 0.0 };
+        }
+        self.spanned.filled(atoms.stride(), 0.0);
+        self.shortest.filled(atoms.stride(), 1.0);
+        self.absorbed = 0;
+    }
+
+    pub fn exclude(&mut self, atom: usize) {
+        self.scales[atom] = 0.0;
+    }
+
+    /// The best atom for the basis's residual, if any correlates with it by more than rounding.
+    pub fn best(
+        &mut self,
+        atoms: Atoms<T>,
+        screen: &Quantized,
+        rule: Rule,
+        basis: &mut Basis<T>,
+    ) -> Result<Option<usize>, Inconclusive> {
+        let unabsorbed = if rule == Rule::Reduction { basis.len() - self.absorbed } else { 0 };
+        if unabsorbed > 1 {
+            return Err(Inconclusive);
+        }
+        self.set_probe(0, atoms, &basis.residual, basis.residual_norm);
+        if unabsorbed == 1 {
+            self.set_probe(1, atoms, basis.q.since(self.absorbed), 1.0);
+        }
+        let probes = &self.probes[..(1 + unabsorbed) * T::PARTS];
+        screen.products(probes, self.products.reuse(probes.len() * atoms.stride()));
+        if unabsorbed == 1 {
+            self.absorb(screen);
+        }
+        self.bound(screen, rule);
+        self.verify(atoms, rule, basis)
+    }
+
+    fn set_probe(&mut self, slot: usize, atoms: Atoms<T>, x: &[T], norm: f64) {
+        let spread = atoms.mask.map(|mask| mask.spread(x));
+        let x: &[T] = spread.as_ref().map_or(x, |full| full);
+        self.probes[slot * T::PARTS].set::<T::Part>(cast_slice(x), 1.0 / norm);
+        if T::COMPLEX {
+            // Im(aᴴx) is the real inner product of a with −ix.
+            let turned = self.scratch.reuse(x.len());
+            turned
+                .iter_mut()
+                .zip(x)
+                .for_each(|(out, x)| *out = T::from_parts(x.imaginary(), -x.real()));
+            self.probes[slot * T::PARTS + 1].set::<T::Part>(cast_slice(turned), 1.0 / norm);
+        }
+    }
+
+    /// ‖Qᴴa‖ exceeds its approximation by at most the errors of the atom and of all the probes.
+    fn absorb(&mut self, screen: &Quantized) {
+        self.absorbed += 1;
+        let stride = self.scales.len();
+        vector::add_powers(&mut self.spanned, &self.products[T::PARTS * stride..]);
+        let probe_error = screen.probe_error() * ((self.absorbed * T::PARTS) as f32).sqrt();
+        let (spanned, scales, errors) =
+            (&self.spanned[..stride], &self.scales[..], &screen.errors()[..stride]);
+        let shortest = &mut self.shortest[..stride];
+        vectorized!(_ => for j in 0..stride {
+            let reach = (spanned[j].sqrt() + errors[j] + (1.0 + errors[j]) * probe_error) * scales[j];
+            let rest = 0.9999 - reach * reach;
+            shortest[j] = if rest > 1e-30 { rest } else { 1e-30 }.sqrt();
+        })
+    }
+
+    fn bound(&mut self, screen: &Quantized, rule: Rule) {
+        let stride = self.scales.len();
+        let probe_error = screen.probe_error() * (T::PARTS as f32).sqrt();
+        let (re, im) =
+            (&self.products[..stride], &self.products[(T::PARTS - 1) * stride..][..stride]);
+        let (scales, errors, shortest) =
+            (&self.scales[..], &screen.errors()[..stride], &self.shortest[..stride]);
+        let bounds = &mut self.bounds.reuse(stride)[..stride];
+        let sign_of_negatives = if rule == Rule::PositiveCorrelation { 0.0 } else { -1.0 };
+        vectorized!(_ => for j in 0..stride {
+            let real = if re[j] > 0.0 { re[j] } else { sign_of_negatives * re[j] };
+            let size = if T::COMPLEX { (re[j] * re[j] + im[j] * im[j]).sqrt() } else { real };
+            bounds[j] = (size + errors[j] + (1.0 + errors[j]) * probe_error) * scales[j] / shortest[j];
+        })
+    }
+
+    fn verify(
+        &mut self,
+        atoms: Atoms<T>,
+        rule: Rule,
+        basis: &mut Basis<T>,
+    ) -> Result<Option<usize>, Inconclusive> {
+        let favourite = scores::largest(&self.bounds).index;
+        let mut best = Best { index: favourite, score: 0.0 };
+        let (mut work, mut next, mut from) = (0, Some(favourite), 0);
+        while let Some(atom) = next {
+            atoms.write(atom, self.scratch.reuse(atoms.rows()));
+            let correlation = vector::dot(&self.scratch, &basis.residual);
+            let usable = self.scales[atom] > 0.0
+                && (rule != Rule::PositiveCorrelation || correlation.real().wide() > 0.0);
+            let mut score =
+                if usable { correlation.power().sqrt() / basis.residual_norm } else { 0.0 };
+            work += 2;
+            if rule == Rule::Reduction
+                && score > T::EPS
+                && score >= best.score * f64::from(self.shortest[atom])
+            {
+                let remaining = basis.remaining(atoms, atom).sqrt();
+                score = if remaining > 32.0 * T::EPS { score / remaining } else { 0.0 };
+                work += basis.len();
+            }
+            if score > best.score || (score == best.score && atom < best.index) {
+                best = Best { index: atom, score };
+            }
+            if work > atoms.count() + 4 * basis.len() {
+                return Err(Inconclusive);
+            }
+            let needed = (best.score as f32 * 0.9999).max(f32::MIN_POSITIVE);
+            self.bounds[atom] = 0.0;
+            next = scores::first_reaching(&self.bounds[from..], needed).map(|offset| from + offset);
+            from = next.unwrap_or(0);
+        }
+        Ok((best.score > T::EPS).then_some(best.index))
+    }
+}

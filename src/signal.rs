@@ -1,0 +1,83 @@
+//! The forms in which signals arrive.
+
+use nalgebra::{DMatrixView, DVectorView, Dim, Dyn, IsContiguous, Matrix, RawStorage, U1};
+
+/// One signal, read in place: a nalgebra column vector or column view, a slice, an array, a `Vec`,
+/// or a reference to one of these.
+pub trait Signal<T> {
+    /// The samples.
+    fn samples(&self) -> &[T];
+}
+
+impl<T> Signal<T> for [T] {
+    fn samples(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T, const N: usize> Signal<T> for [T; N] {
+    fn samples(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T> Signal<T> for Vec<T> {
+    fn samples(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T, R: Dim, S: RawStorage<T, R> + IsContiguous> Signal<T> for Matrix<T, R, U1, S> {
+    fn samples(&self) -> &[T] {
+        self.as_slice()
+    }
+}
+
+impl<T, S: Signal<T> + ?Sized> Signal<T> for &S {
+    fn samples(&self) -> &[T] {
+        S::samples(self)
+    }
+}
+
+/// Any matrix or view, with one signal per column.
+#[derive(Clone, Copy)]
+pub struct Signals<'a, T: nalgebra::Scalar>(DMatrixView<'a, T, Dyn, Dyn>);
+
+impl<'a, T: nalgebra::Scalar + Copy> Signals<'a, T> {
+    pub fn of<R: Dim, C: Dim, S: RawStorage<T, R, C>>(matrix: &'a Matrix<T, R, C, S>) -> Self {
+        Self(matrix.view_with_steps((0, 0), matrix.shape(), (0, 0)))
+    }
+
+    /// `count` columns with no gap between them.
+    pub fn packed(samples: &'a [T], count: usize) -> Self {
+        let rows = samples.len() / count;
+        Self(DMatrixView::from_slice_with_strides(samples, rows, count, 1, rows))
+    }
+
+    pub fn shape(&self) -> (usize, usize) {
+        self.0.shape()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.0.nrows()
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.ncols()
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize, column: usize) -> T {
+        self.0[(row, column)]
+    }
+
+    #[inline]
+    pub fn copy_column(&self, column: usize, out: &mut [T]) {
+        let column = self.0.column(column);
+        if column.strides().0 == 1 {
+            out.copy_from_slice(DVectorView::<T, U1, Dyn>::from(&column).as_slice());
+        } else {
+            out.iter_mut().zip(column.iter()).for_each(|(out, &sample)| *out = sample);
+        }
+    }
+}
