@@ -12,8 +12,9 @@ use num_complex::Complex;
 use crate::dictionary::Store;
 use crate::engine::{self, Job, Workspace};
 use crate::fit::Fit;
+use crate::learn::{self, Watcher};
 use crate::signal::Signals;
-use crate::{Codes, Dictionary, Error, Operator, Scalar, codes};
+use crate::{Codes, Dictionary, DictionaryLearner, Error, Learned, LearningStream, Operator, Scalar, codes};
 
 /// The entry points for one scalar type.
 pub trait Engine<T: Scalar> {
@@ -33,17 +34,30 @@ pub trait Engine<T: Scalar> {
         engine::joint(job, signals)
     }
 
-    fn batch(
-        &self,
-        job: &Job<T>,
-        signals: Signals<T>,
-        observed: Option<&DMatrix<bool>>,
-    ) -> Result<Codes<T>, Error> {
+    fn batch(&self, job: &Job<T>, signals: Signals<T>, observed: Option<&DMatrix<bool>>) -> Result<Codes<T>, Error> {
         engine::batch(job, signals, observed)
     }
 
     fn reconstruct(&self, codes: &Codes<T>, dict: &Dictionary<T>) -> DMatrix<T> {
         codes::reconstruct(codes, dict)
+    }
+
+    fn learn(
+        &self,
+        learner: &DictionaryLearner,
+        signals: Signals<T>,
+        start: Option<&Dictionary<T>>,
+        watcher: Watcher,
+    ) -> Result<Learned<T>, Error> {
+        learn::fit(learner, signals, start, watcher)
+    }
+
+    fn feed(&self, stream: &mut LearningStream<T>, signals: Signals<T>) -> Result<(), Error> {
+        stream.absorb(signals)
+    }
+
+    fn snapshot(&self, stream: &LearningStream<T>) -> Result<Dictionary<T>, Error> {
+        stream.snapshot()
     }
 }
 

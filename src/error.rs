@@ -69,9 +69,7 @@ pub enum Error {
         signals: usize,
     },
     /// An operator's `adjoint` is not the adjoint of its `apply`.
-    #[error(
-        "the adjoint is wrong: ⟨y, Ax⟩ and ⟨Aᴴy, x⟩ differ by {relative_error:.1e} of their scale"
-    )]
+    #[error("the adjoint is wrong: ⟨y, Ax⟩ and ⟨Aᴴy, x⟩ differ by {relative_error:.1e} of their scale")]
     WrongAdjoint {
         /// The difference, over the typical size of either side.
         relative_error: f64,
@@ -85,25 +83,12 @@ pub const MAX_BYTES: usize = if usize::BITS >= 64 { (4_u64 << 30) as usize } els
 pub fn check_size<T>(what: &'static str, rows: usize, columns: usize) -> Result<(), Error> {
     let needed = (rows as u128 * columns as u128).saturating_mul(size_of::<T>() as u128);
     let limit = MAX_BYTES as u128;
-    if needed <= limit {
-        Ok(())
-    } else {
-        Err(Error::TooLarge { what, needed, limit, unit: "bytes" })
-    }
+    if needed <= limit { Ok(()) } else { Err(Error::TooLarge { what, needed, limit, unit: "bytes" }) }
 }
 
 /// Refuses a parameter unless it is `valid`.
-pub fn require(
-    valid: bool,
-    name: &'static str,
-    value: impl Display,
-    expected: &'static str,
-) -> Result<(), Error> {
-    if valid {
-        Ok(())
-    } else {
-        Err(Error::InvalidParameter { name, value: value.to_string(), expected })
-    }
+pub fn require(valid: bool, name: &'static str, value: impl Display, expected: &'static str) -> Result<(), Error> {
+    if valid { Ok(()) } else { Err(Error::InvalidParameter { name, value: value.to_string(), expected }) }
 }
 
 /// Refuses a number that is negative or NaN.

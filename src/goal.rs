@@ -73,9 +73,7 @@ impl Goal {
     /// The residual norm that is rounding error, for `atoms` coefficients of norm `size`.
     #[inline]
     pub fn rounding(&self, atoms: usize, size: f64) -> f64 {
-        self.rounding_unit
-            * (2.0 + (atoms as f64).sqrt())
-            * size.max(self.norm).min(32.0 * self.norm)
+        self.rounding_unit * (2.0 + (atoms as f64).sqrt()) * size.max(self.norm).min(32.0 * self.norm)
     }
 
     /// The residual norm at which there is nothing left to do.
@@ -105,11 +103,7 @@ impl Goal {
     pub fn review(&self, residuals: &[f64], more: bool) -> Review {
         let (best, size) = (self.shortest_description(residuals), residuals.len() - 1);
         let wanted = (best + Self::LOOK_AHEAD.max(best / 2)).min(self.most_atoms(self.shape.atoms));
-        if more && wanted > size {
-            Review::Continue(wanted)
-        } else {
-            Review::Settle(self.keeping(best))
-        }
+        if more && wanted > size { Review::Continue(wanted) } else { Review::Settle(self.keeping(best)) }
     }
 
     /// This goal once [`Stop::Auto`] has chosen its number of atoms.
@@ -121,9 +115,7 @@ impl Goal {
     /// The best number of atoms, given the residual norm for each.
     pub fn shortest_description(&self, residuals: &[f64]) -> usize {
         let (mut best, mut shortest, mut choices) = (0, f64::INFINITY, 0.0);
-        for (k, &residual) in
-            residuals.iter().enumerate().take(self.most_atoms(self.shape.atoms) + 1)
-        {
+        for (k, &residual) in residuals.iter().enumerate().take(self.most_atoms(self.shape.atoms) + 1) {
             let length = self.description_length(k, residual) + 2.0 * choices;
             if length < shortest {
                 (best, shortest) = (k, length);
@@ -150,32 +142,22 @@ impl Goal {
     /// Whether it is out of the question that some `atoms` atoms fit white noise this well.
     pub fn beyond_chance(&self, atoms: usize, residual: f64) -> bool {
         let Shape { rows, atoms: choices, .. } = self.shape;
-        let log_binomial =
-            |n: usize| (0..atoms).map(|i| ((n - i) as f64 / (i + 1) as f64).ln()).sum::<f64>();
+        let log_binomial = |n: usize| (0..atoms).map(|i| ((n - i) as f64 / (i + 1) as f64).ln()).sum::<f64>();
         if atoms >= rows {
             return false;
         }
         let unexplained = (residual.max(self.rounding(atoms, 0.0)) / self.norm).powi(2);
         // Snapshots may be copies of each other, so only one of them counts.
         let half_copies = 0.5 * self.parts as f64;
-        let log_chance =
-            half_copies * ((rows - atoms) as f64 * unexplained.ln() + log_binomial(rows));
+        let log_chance = half_copies * ((rows - atoms) as f64 * unexplained.ln() + log_binomial(rows));
         log_binomial(choices) + log_chance < -10.0
     }
 
     /// The true report for a final fit; `otherwise` is why the search gave up.
     #[inline]
-    pub fn verdict(
-        &self,
-        residual: f64,
-        atoms: usize,
-        size: f64,
-        otherwise: Termination,
-    ) -> Termination {
+    pub fn verdict(&self, residual: f64, atoms: usize, size: f64, otherwise: Termination) -> Termination {
         let exact = residual <= self.rounding(atoms, size);
-        if self.tolerance.is_some_and(|tolerance| residual <= tolerance)
-            || (exact && self.to_rounding)
-        {
+        if self.tolerance.is_some_and(|tolerance| residual <= tolerance) || (exact && self.to_rounding) {
             Termination::ToleranceMet
         } else if atoms >= self.budget {
             self.spent

@@ -6,8 +6,10 @@ mod dictionary;
 mod engine;
 mod error;
 mod fit;
+mod focuss;
 mod goal;
 mod kernel;
+mod learn;
 pub mod problems;
 mod pursuit;
 mod random;
@@ -20,6 +22,8 @@ mod stop;
 pub use codes::{Code, Codes};
 pub use dictionary::{AtomInfo, Dictionary, Operator, check_adjoint};
 pub use error::Error;
+pub use focuss::{DiversityMeasure, Focuss, GaussianEntropy, Lp, RegularizedFocuss, ShannonEntropy};
+pub use learn::{DictionaryLearner, Learned, LearningEnd, LearningStream, Prior, Progress, Regularization};
 pub use nalgebra;
 pub use pursuit::{Bmp, Mmp, Ormp};
 pub use rand;
@@ -34,10 +38,6 @@ pub use stop::{Stop, Termination};
 /// # Errors
 /// If the signal has the wrong length or holds a NaN or an infinity, or if the tolerance is
 /// negative or NaN.
-pub fn select<T: Scalar>(
-    dict: &Dictionary<T>,
-    signal: impl Signal<T>,
-    stop: Stop,
-) -> Result<Selection<T>, Error> {
+pub fn select<T: Scalar>(dict: &Dictionary<T>, signal: impl Signal<T>, stop: Stop) -> Result<Selection<T>, Error> {
     Ormp::default().select(dict, signal, stop)
 }

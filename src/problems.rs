@@ -77,17 +77,9 @@ impl T1 {
     /// below −300 dB.
     pub fn generate<T: Scalar>(&self, rng: &mut impl Rng) -> Result<Planted<T>, Error> {
         check_size::<T>("T1 matrix", self.rows, self.atoms)?;
-        require(
-            self.sparsity <= self.atoms,
-            "the sparsity",
-            self.sparsity,
-            "at most the number of atoms",
-        )?;
-        let dictionary = Dictionary::new(DMatrix::from_vec(
-            self.rows,
-            self.atoms,
-            gaussians(self.rows * self.atoms, rng),
-        ))?;
+        require(self.sparsity <= self.atoms, "the sparsity", self.sparsity, "at most the number of atoms")?;
+        let dictionary =
+            Dictionary::new(DMatrix::from_vec(self.rows, self.atoms, gaussians(self.rows * self.atoms, rng)))?;
         let support = rand::seq::index::sample(rng, self.atoms, self.sparsity).into_vec();
         let amplitude = |x: T| if self.unit_amplitudes { x.signum() } else { x };
         let amplitudes: Vec<T> = support.iter().map(|_| amplitude(gaussian(rng))).collect();
@@ -115,13 +107,7 @@ impl Default for T2 {
 impl T2 {
     /// These `columns` of [`Dictionary::dft`]`(rows, frequencies)`, in phase, with no noise.
     pub fn new(rows: usize, frequencies: usize, columns: &[usize]) -> Self {
-        Self {
-            rows,
-            frequencies,
-            columns: columns.to_vec(),
-            random_phases: false,
-            snr_db: f64::INFINITY,
-        }
+        Self { rows, frequencies, columns: columns.to_vec(), random_phases: false, snr_db: f64::INFINITY }
     }
 
     /// Gives each tone a uniformly random phase.
@@ -141,10 +127,7 @@ impl T2 {
     /// # Errors
     /// If the DFT is empty or too large, a column is repeated or out of range, or the SNR is NaN or
     /// below −300 dB.
-    pub fn generate<R: Scalar + Real>(
-        &self,
-        rng: &mut impl Rng,
-    ) -> Result<Planted<Complex<R>>, Error>
+    pub fn generate<R: Scalar + Real>(&self, rng: &mut impl Rng) -> Result<Planted<Complex<R>>, Error>
     where
         Complex<R>: Scalar + Element<Part = R>,
     {
@@ -154,18 +137,11 @@ impl T2 {
             require(valid, "a column", column, "listed once and below the number of frequencies")?;
         }
         let mut amplitude = |_| {
-            let (sin, cos) =
-                if self.random_phases { rng.random_range(0.0..TAU) } else { 0.0 }.sin_cos();
+            let (sin, cos) = if self.random_phases { rng.random_range(0.0..TAU) } else { 0.0 }.sin_cos();
             Complex::new(R::narrow(cos), R::narrow(sin))
         };
         let amplitudes: Vec<Complex<R>> = self.columns.iter().map(&mut amplitude).collect();
-        plant(
-            Dictionary::dft(self.rows, self.frequencies)?,
-            self.columns.clone(),
-            &amplitudes,
-            self.snr_db,
-            rng,
-        )
+        plant(Dictionary::dft(self.rows, self.frequencies)?, self.columns.clone(), &amplitudes, self.snr_db, rng)
     }
 }
 
@@ -184,11 +160,7 @@ fn plant<T: Scalar>(
     let noise_norm = vector::norm(signal.as_slice()) * 10_f64.powf(-snr_db / 20.0);
     if noise_norm > 0.0 {
         let noise = gaussians::<T>(signal.len(), rng);
-        vector::add_scaled(
-            signal.as_mut_slice(),
-            T::one().times(noise_norm / vector::norm(&noise)),
-            &noise,
-        );
+        vector::add_scaled(signal.as_mut_slice(), T::one().times(noise_norm / vector::norm(&noise)), &noise);
     }
     support.sort_unstable();
     Ok(Planted { dictionary, signal, support, coefficients, noise_norm })

@@ -23,11 +23,7 @@ pub struct JointSelection<T> {
 }
 
 /// A `rows`×`columns` matrix of zeros, unless it is too large.
-pub fn zeros<T: Scalar>(
-    what: &'static str,
-    rows: usize,
-    columns: usize,
-) -> Result<DMatrix<T>, Error> {
+pub fn zeros<T: Scalar>(what: &'static str, rows: usize, columns: usize) -> Result<DMatrix<T>, Error> {
     check_size::<T>(what, rows, columns)?;
     Ok(DMatrix::zeros(rows, columns))
 }
@@ -152,9 +148,7 @@ impl<T: Scalar> JointSelection<T> {
     pub fn reconstruct(&self, dict: &Dictionary<T>) -> Result<DMatrix<T>, Error> {
         dict.require_atoms("selection", (self.atoms, self.signals))?;
         let mut signals = zeros("reconstruction", dict.signal_len(), self.signals)?;
-        for (signal, sparse) in
-            signals.as_mut_slice().chunks_mut(dict.signal_len()).zip(self.columns())
-        {
+        for (signal, sparse) in signals.as_mut_slice().chunks_mut(dict.signal_len()).zip(self.columns()) {
             dict.store().add_given(self.support(), sparse, signal);
         }
         Ok(signals)

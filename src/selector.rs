@@ -8,7 +8,8 @@ use crate::engine::{Job, Method};
 use crate::pursuit::Rule;
 use crate::signal::Signals;
 use crate::{
-    Bmp, Codes, Dictionary, Error, JointSelection, Mmp, Ormp, Scalar, Selection, Signal, Stop,
+    Bmp, Codes, Dictionary, Error, Focuss, JointSelection, Mmp, Ormp, RegularizedFocuss, Scalar, Selection, Signal,
+    Stop,
 };
 
 /// Seals [`BasisSelector`].
@@ -39,12 +40,7 @@ pub trait Configured {
 /// negative or NaN tolerance, and a selector's parameter that is out of range.
 pub trait BasisSelector: Configured + Debug + Send + Sync {
     /// Explains one signal, on the calling thread.
-    fn select<T: Scalar>(
-        &self,
-        dict: &Dictionary<T>,
-        signal: impl Signal<T>,
-        stop: Stop,
-    ) -> Result<Selection<T>, Error>
+    fn select<T: Scalar>(&self, dict: &Dictionary<T>, signal: impl Signal<T>, stop: Stop) -> Result<Selection<T>, Error>
     where
         Self: Sized,
     {
@@ -108,11 +104,7 @@ pub trait BasisSelector: Configured + Debug + Send + Sync {
     where
         Self: Sized,
     {
-        let fit = T::engine().one(
-            &Job::new(self.method(), dict, stop),
-            signal.samples(),
-            Some(observed),
-        )?;
+        let fit = T::engine().one(&Job::new(self.method(), dict, stop), signal.samples(), Some(observed))?;
         Ok(Selection { fit, atoms: dict.atom_count() })
     }
 
@@ -128,11 +120,7 @@ pub trait BasisSelector: Configured + Debug + Send + Sync {
     where
         Self: Sized,
     {
-        T::engine().batch(
-            &Job::new(self.method(), dict, stop),
-            Signals::of(signals),
-            Some(observed),
-        )
+        T::engine().batch(&Job::new(self.method(), dict, stop), Signals::of(signals), Some(observed))
     }
 }
 
@@ -170,3 +158,17 @@ impl Configured for Ormp {
     }
 }
 impl BasisSelector for Ormp {}
+
+impl Configured for Focuss {
+    fn method(&self) -> Method {
+        Method::Focuss(self.0.clone())
+    }
+}
+impl BasisSelector for Focuss {}
+
+impl Configured for RegularizedFocuss {
+    fn method(&self) -> Method {
+        Method::Focuss(self.0.clone())
+    }
+}
+impl BasisSelector for RegularizedFocuss {}

@@ -50,7 +50,12 @@ impl<'a, T: Scalar> Atoms<'a, T> {
 
     /// Writes one atom.
     pub fn write(&self, atom: usize, out: &mut [T]) {
-        let gain = self.gains()[atom];
+        self.write_times(atom, self.gains()[atom], out);
+    }
+
+    /// Writes the observed rows of a stored column, times `gain`.
+    #[inline]
+    fn write_times(&self, atom: usize, gain: T::Part, out: &mut [T]) {
         match (self.mask, self.store.dense()) {
             (None, Some(dense)) => {
                 return vector::write_scaled(out, gain, dense.columns().column(atom));
@@ -64,6 +69,13 @@ impl<'a, T: Scalar> Atoms<'a, T> {
             }
         }
         vector::scale(out, gain.wide());
+    }
+
+    /// Writes the listed atoms, each times its weight, as packed columns.
+    pub fn write_weighted(&self, atoms: &[usize], weights: &[T::Part], out: &mut [T]) {
+        for ((&atom, &weight), out) in atoms.iter().zip(weights).zip(out.chunks_mut(self.rows())) {
+            self.write_times(atom, weight * self.gains()[atom], out);
+        }
     }
 
     /// Writes one atom over the rows outside which it is zero, and returns those.
@@ -81,7 +93,7 @@ impl<'a, T: Scalar> Atoms<'a, T> {
     /// AᴴX for the packed columns `x`, into padded columns.
     pub fn correlate(&self, x: &[T], out: &mut [T]) {
         if let Some(mask) = self.mask {
-            let adjoint = self.store.dense().and_then(|dense| dense.adjoint());
+            let adjoint = self.store.dense().and_then(|dense| dense.adjoint(true));
             for (x, out) in x.chunks(self.rows()).zip(out.chunks_mut(self.stride())) {
                 if let Some(adjoint) = adjoint {
                     out.fill(T::zero());
@@ -98,19 +110,11 @@ impl<'a, T: Scalar> Atoms<'a, T> {
 
     /// Brings `out` = Aᴴx up to date after x changed in `changed` rows only, and lists the atoms
     /// whose entries were rewritten.
-    pub fn correlate_near(
-        &self,
-        x: &[T],
-        changed: Range<usize>,
-        out: &mut [T],
-        rewritten: &mut Vec<Range<usize>>,
-    ) {
+    pub fn correlate_near(&self, x: &[T], changed: Range<usize>, out: &mut [T], rewritten: &mut Vec<Range<usize>>) {
         rewritten.clear();
         if let (Source::Operator(operator), None) = (&self.store.source, self.mask) {
             operator.adjoint_near(x, changed, &mut out[..self.count()], rewritten);
-            rewritten.iter().for_each(|atoms| {
-                vector::weigh(&mut out[atoms.clone()], &self.gains()[atoms.clone()])
-            });
+            rewritten.iter().for_each(|atoms| vector::weigh(&mut out[atoms.clone()], &self.gains()[atoms.clone()]));
         } else {
             self.correlate(x, out);
             rewritten.push(0..self.count());
@@ -133,34 +137,37 @@ impl<'a, T: Scalar> Atoms<'a, T> {
 
     /// Writes B − AX, for packed signals and their coefficients on one support, and returns its norm.
     #[inline]
-    pub fn residual(
-        &self,
-        signals: &[T],
-        support: &[usize],
-        coefficients: &[T],
-        out: &mut Buffer<T>,
-    ) -> f64 {
+    pub fn residual(&self, signals: &[T], support: &[usize], coefficients: &[T], out: &mut Buffer<T>) -> f64 {
         out.assign(signals);
         if !support.is_empty() {
-            for (out, coefficients) in
-                out.chunks_mut(self.rows()).zip(coefficients.chunks(support.len()))
-            {
+            for (out, coefficients) in out.chunks_mut(self.rows()).zip(coefficients.chunks(support.len())) {
                 self.subtract(support, coefficients, out);
             }
         }
         vector::norm(out)
     }
 
+    /// Computes one padded column of the Gram matrix into `out`.
+    pub fn gram_column<'b>(&self, atom: usize, scratch: &mut Buffer<T>, out: &'b mut Buffer<T>) -> &'b [T] {
+        self.write(atom, scratch.reuse(self.rows()));
+        self.correlate(scratch, out.reuse(self.stride()));
+        out
+    }
+
+    /// Whether there is a mask, and products read only its rows, from cache.
+    pub fn has_cached_rows(&self) -> bool {
+        self.mask.is_some() && self.store.dense().is_some_and(|dense| dense.prefers_rows(true))
+    }
+
     /// The Gram table, built if need be, unless there is a mask, no matrix or no room.
     pub fn gram(&self, threaded: bool) -> Option<&'a Gram<T>> {
-        let dense =
-            self.store.dense().filter(|_| self.mask.is_none() && Gram::<T>::fits(self.count()))?;
+        let dense = self.store.dense().filter(|_| self.mask.is_none() && Gram::<T>::fits(self.count()))?;
         dense.gram.build(dense.columns(), self.gains(), threaded);
         Some(&dense.gram)
     }
 
     /// The quantized unit atoms of the whole dictionary, if they pay.
     pub fn screen(&self) -> Option<&'a Quantized> {
-        self.store.dense()?.screen(&self.store.gains)
+        self.store.dense().filter(|_| !self.has_cached_rows())?.screen(&self.store.gains)
     }
 }

@@ -32,40 +32,40 @@ impl<T: Element> Dense<T> {
         Columns::packed(self.matrix.as_slice(), self.matrix.nrows())
     }
 
-    fn prefers_rows(&self) -> bool {
-        let column_bytes = self.matrix.nrows() * size_of::<T>();
-        column_bytes <= SHORT_COLUMN_BYTES
-            || column_bytes * padded(self.matrix.ncols()) <= CACHED_BYTES
+    /// Whether the matrix is small or flat enough for [`Self::adjoint`]. A `masked` product reads
+    /// only some of the rows, so more of them may be there.
+    #[inline]
+    pub fn prefers_rows(&self, masked: bool) -> bool {
+        let (column_bytes, limit) =
+            (self.matrix.nrows() * size_of::<T>(), if masked { 4 * CACHED_BYTES } else { CACHED_BYTES });
+        column_bytes <= SHORT_COLUMN_BYTES || column_bytes * padded(self.matrix.ncols()) <= limit
     }
 
-    /// Aᴴ with padded columns, if the matrix is small or flat: its products need no sums across lanes.
+    /// Aᴴ with padded columns, whose products need no sums across lanes.
     #[inline]
-    pub fn adjoint(&self) -> Option<Columns<'_, T>> {
+    pub fn adjoint(&self, masked: bool) -> Option<Columns<'_, T>> {
         let stride = padded(self.matrix.ncols());
         let build = || {
             let mut adjoint = Buffer::zeros(stride * self.matrix.nrows());
             for (row, out) in adjoint.chunks_mut(stride).enumerate() {
                 let entries = self.matrix.as_slice()[row..].iter().step_by(self.matrix.nrows());
-                out.iter_mut()
-                    .zip(entries)
-                    .for_each(|(out, entry): (&mut T, _)| *out = entry.conjugate());
+                out.iter_mut().zip(entries).for_each(|(out, entry): (&mut T, _)| *out = entry.conjugate());
             }
             adjoint
         };
-        self.prefers_rows().then(|| Columns::packed(self.adjoint.get_or_init(build), stride))
+        self.prefers_rows(masked).then(|| Columns::packed(self.adjoint.get_or_init(build), stride))
     }
 
     /// The unit atoms in one byte per part, if the matrix is large enough to gain from it.
     pub fn screen(&self, gains: &[T::Part]) -> Option<&Quantized> {
         let (len, gains) = (self.matrix.nrows() * T::PARTS, &gains[..self.matrix.ncols()]);
         let build = || Quantized::new(bytemuck::cast_slice(self.matrix.as_slice()), len, gains);
-        (!self.prefers_rows() && len <= LONGEST && gains.len() >= 32)
-            .then(|| self.screen.get_or_init(build))
+        (!self.prefers_rows(false) && len <= LONGEST && gains.len() >= 32).then(|| self.screen.get_or_init(build))
     }
 
     /// AᴴX, into padded columns.
     pub fn correlate(&self, x: Columns<T>, out: &mut [T]) {
-        if let Some(adjoint) = self.adjoint() {
+        if let Some(adjoint) = self.adjoint(false) {
             return matrix::product(adjoint, x, out);
         }
         let count = self.matrix.ncols();
@@ -74,15 +74,10 @@ impl<T: Element> Dense<T> {
     }
 
     /// The squared norm of each column over the given rows, into a padded `out`.
-    pub fn observed_energies(
-        &self,
-        rows: &[usize],
-        scratch: &mut Vec<T::Part>,
-        out: &mut [T::Part],
-    ) {
+    pub fn observed_energies(&self, rows: &[usize], scratch: &mut Vec<T::Part>, out: &mut [T::Part]) {
         out.fill(T::Part::default());
-        if let Some(adjoint) = self.adjoint() {
-            return rows.iter().for_each(|&row| vector::add_powers(out, adjoint.column(row)));
+        if let Some(adjoint) = self.adjoint(true) {
+            return vector::add_powers_of(out, adjoint, rows);
         }
         refill(scratch, self.matrix.nrows() * T::PARTS, T::Part::default());
         rows.iter().for_each(|&row| scratch[row * T::PARTS..][..T::PARTS].fill(Real::narrow(1.0)));

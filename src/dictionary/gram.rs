@@ -86,11 +86,9 @@ impl<T: Element> Gram<T> {
 fn mirror<T: Element>(from: &[T], to: &mut [T], width: usize, stride: usize) {
     const GROUP: usize = 8;
     for group in (0..PANEL).step_by(GROUP) {
-        let columns: [&[T]; GROUP] =
-            std::array::from_fn(|i| &from[(group + i) * stride..][..width]);
+        let columns: [&[T]; GROUP] = std::array::from_fn(|i| &from[(group + i) * stride..][..width]);
         for row in 0..width {
-            to[row * stride + group..][..GROUP]
-                .copy_from_slice(&columns.map(|column| column[row].conjugate()));
+            to[row * stride + group..][..GROUP].copy_from_slice(&columns.map(|column| column[row].conjugate()));
         }
     }
 }

@@ -40,10 +40,7 @@ impl<T: Scalar> Mask<T> {
             }
             Source::Operator(operator) => {
                 let norms = operator.column_norms(Some(observed));
-                self.gains[..store.count]
-                    .iter_mut()
-                    .zip(norms)
-                    .for_each(|(out, norm)| *out = gain(norm));
+                self.gains[..store.count].iter_mut().zip(norms).for_each(|(out, norm)| *out = gain(norm));
             }
         }
         self.full.get_mut().reuse(store.rows);

@@ -70,20 +70,12 @@ impl<T: Scalar> Dictionary<T> {
     }
 
     /// Refuses coefficients of this shape unless they have one row per atom.
-    pub(crate) fn require_atoms(
-        &self,
-        what: &'static str,
-        shape: (usize, usize),
-    ) -> Result<(), Error> {
+    pub(crate) fn require_atoms(&self, what: &'static str, shape: (usize, usize)) -> Result<(), Error> {
         require_fit(shape.0 == self.atom_count(), (what, shape), ("dictionary", self.shape()))
     }
 
     /// Refuses signals of this shape unless they have one row per sample.
-    pub(crate) fn require_samples(
-        &self,
-        what: &'static str,
-        shape: (usize, usize),
-    ) -> Result<(), Error> {
+    pub(crate) fn require_samples(&self, what: &'static str, shape: (usize, usize)) -> Result<(), Error> {
         require_fit(shape.0 == self.signal_len(), (what, shape), ("dictionary", self.shape()))
     }
 
@@ -132,19 +124,13 @@ impl<T: Scalar> Dictionary<T> {
             Some(_) => DMatrix::zeros(rows, count),
             None => zeros("dense dictionary", rows, count)?,
         };
-        matrix
-            .as_mut_slice()
-            .chunks_mut(rows)
-            .enumerate()
-            .for_each(|(atom, column)| write(atom, column));
+        matrix.as_mut_slice().chunks_mut(rows).enumerate().for_each(|(atom, column)| write(atom, column));
         Ok(matrix)
     }
 
     /// The norms of the columns as the caller gave them.
     pub fn column_norms(&self) -> Vec<f64> {
-        (0..self.atom_count())
-            .map(|atom| shifted(self.store.norms[atom], self.store.shift(atom)))
-            .collect()
+        (0..self.atom_count()).map(|atom| shifted(self.store.norms[atom], self.store.shift(atom))).collect()
     }
 
     /// Column `index` as the caller gave it.
@@ -182,10 +168,7 @@ impl<T: Scalar> Dictionary<T> {
 impl<T: Scalar> fmt::Debug for Dictionary<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let matrix_free = self.store.dense().is_none();
-        f.debug_struct("Dictionary")
-            .field("shape", &self.shape())
-            .field("matrix_free", &matrix_free)
-            .finish()
+        f.debug_struct("Dictionary").field("shape", &self.shape()).field("matrix_free", &matrix_free).finish()
     }
 }
 

@@ -82,13 +82,7 @@ pub trait Operator<T: Scalar>: Send + Sync + 'static {
     /// Overwrites with Aᴴy at least the entries of `x` whose atoms touch the `changed` rows, and
     /// adds to `rewritten` the disjoint ranges that it overwrote. [`Bmp`](crate::Bmp) calls this
     /// after each pick. The default overwrites everything.
-    fn adjoint_near(
-        &self,
-        y: &[T],
-        changed: Range<usize>,
-        x: &mut [T],
-        rewritten: &mut Vec<Range<usize>>,
-    ) {
+    fn adjoint_near(&self, y: &[T], changed: Range<usize>, x: &mut [T], rewritten: &mut Vec<Range<usize>>) {
         let _ = changed;
         self.adjoint(y, x);
         rewritten.push(0..x.len());
@@ -161,11 +155,7 @@ pub fn write_column<T: Scalar>(operator: &dyn Operator<T>, atom: usize, out: &mu
 }
 
 /// The norm of one column over the observed rows, or NaN if the column is not finite.
-pub fn column_norm<T: Scalar>(
-    operator: &(impl Operator<T> + ?Sized),
-    atom: usize,
-    observed: Option<&[bool]>,
-) -> f64 {
+pub fn column_norm<T: Scalar>(operator: &(impl Operator<T> + ?Sized), atom: usize, observed: Option<&[bool]>) -> f64 {
     let span = operator.span(atom);
     let mut column = vec![T::zero(); span.len()];
     operator.column(atom, &mut column);

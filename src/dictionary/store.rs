@@ -47,11 +47,7 @@ impl<T: Scalar> Store<T> {
         }
         let (mut norms, mut shifts) = (Vec::with_capacity(count), Vec::with_capacity(count));
         for (column, entries) in matrix.as_mut_slice().chunks_mut(rows).enumerate() {
-            let scaled = make_safe(entries).map_err(|row| Error::NotFinite {
-                what: "dictionary",
-                row,
-                column,
-            })?;
+            let scaled = make_safe(entries).map_err(|row| Error::NotFinite { what: "dictionary", row, column })?;
             norms.push(scaled.norm);
             shifts.push(scaled.shift);
         }
@@ -64,22 +60,12 @@ impl<T: Scalar> Store<T> {
             Self::written_out(&*operator)?
         } else {
             let norms = operator.column_norms(None);
-            require(
-                norms.len() == count,
-                "the number of column norms",
-                norms.len(),
-                "that of the columns",
-            )?;
+            require(norms.len() == count, "the number of column norms", norms.len(), "that of the columns")?;
             let extreme = if T::EPS < 1e-10 { 1e230 } else { 1e24 };
             for (column, &norm) in norms.iter().enumerate() {
                 let safe = norm == 0.0 || (1.0 / extreme..=extreme).contains(&norm);
                 let expected = "zero or within 1e±230 (1e±24 in single precision)";
-                require(
-                    safe,
-                    "an operator's column norm",
-                    format_args!("{norm:e} in column {column}"),
-                    expected,
-                )?;
+                require(safe, "an operator's column norm", format_args!("{norm:e} in column {column}"), expected)?;
             }
             Self::new(rows, Source::Operator(operator.clone()), norms)
         };
@@ -191,11 +177,7 @@ impl<T: Scalar> Store<T> {
     #[inline]
     pub fn add_stored(&self, support: &[usize], weight: impl Fn(usize) -> T, out: &mut [T]) {
         let Some(dense) = self.dense() else {
-            return self.add_computed(
-                support,
-                &(0..support.len()).map(weight).collect::<Vec<T>>(),
-                out,
-            );
+            return self.add_computed(support, &(0..support.len()).map(weight).collect::<Vec<T>>(), out);
         };
         const GROUP: usize = 16;
         let mut weights = [T::zero(); GROUP];
@@ -209,8 +191,7 @@ impl<T: Scalar> Store<T> {
     fn add_computed(&self, support: &[usize], weights: &[T], out: &mut [T]) {
         let mut scratch = vec![T::zero(); self.rows];
         let entries: usize = support.iter().map(|&atom| self.span(atom).len()).sum();
-        if let (Source::Operator(operator), true) = (&self.source, entries > self.rows + self.count)
-        {
+        if let (Source::Operator(operator), true) = (&self.source, entries > self.rows + self.count) {
             let mut x = vec![T::zero(); self.count];
             crate::selection::scatter(support, weights, &mut x);
             operator.apply(&x, &mut scratch);

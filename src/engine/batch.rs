@@ -29,14 +29,11 @@ pub fn batch<T: Scalar>(
 
     let solve = |index: usize| {
         let columns = index * segment_len..len.min((index + 1) * segment_len);
-        let expected =
-            Some(job.stop.parts().1).filter(|&budget| budget <= rows.min(atoms)).unwrap_or(0);
+        let expected = Some(job.stop.parts().1).filter(|&budget| budget <= rows.min(atoms)).unwrap_or(0);
         let mut segment = Segment::with_capacity(columns.len(), columns.len() * expected.min(64));
         Workspace::lend(job, |workspace| {
             let observed = observed.map(DMatrix::as_slice);
-            workspace.solve_separately(job, gram, signals, columns, observed, false, &mut |fit| {
-                segment.push(fit)
-            })
+            workspace.solve_separately(job, gram, signals, columns, observed, false, &mut |fit| segment.push(fit))
         })?;
         segment.shrink_to_fit();
         Ok(segment)

@@ -27,8 +27,7 @@ impl<T: Scalar> Courier<T> {
         for (position, (&atom, &rank)) in fit.support.iter().zip(&self.ranks).enumerate() {
             self.support[rank] = atom;
             for signal in 0..goal.shape.signals {
-                self.coefficients[signal * len + rank] =
-                    fit.coefficients[signal * len + position].scale(gains[atom]);
+                self.coefficients[signal * len + rank] = fit.coefficients[signal * len + position].scale(gains[atom]);
             }
         }
         std::mem::swap(&mut fit.support, &mut self.support);
@@ -45,17 +44,13 @@ impl<T: Scalar> Courier<T> {
             // Counting has no branch to mispredict.
             let mut keys = [i32::MAX; 16];
             keys.iter_mut().zip(support).for_each(|(key, &atom)| *key = atom as i32);
-            let below =
-                |key: i32| keys.iter().map(|&other| i32::from(other < key)).sum::<i32>() as usize;
+            let below = |key: i32| keys.iter().map(|&other| i32::from(other < key)).sum::<i32>() as usize;
             self.ranks.iter_mut().zip(keys).for_each(|(rank, key)| *rank = below(key));
         } else {
             self.support.clear();
             self.support.extend(0..support.len());
             self.support.sort_unstable_by_key(|&position| support[position]);
-            self.support
-                .iter()
-                .enumerate()
-                .for_each(|(rank, &position)| self.ranks[position] = rank);
+            self.support.iter().enumerate().for_each(|(rank, &position)| self.ranks[position] = rank);
         }
     }
 
@@ -65,36 +60,26 @@ impl<T: Scalar> Courier<T> {
         let (len, gains) = (fit.support.len(), atoms.gains());
         let mut damaged = false;
         refill(&mut self.coefficients, fit.coefficients.len(), T::zero());
-        for (index, (coefficient, unit)) in
-            fit.coefficients.iter_mut().zip(&mut self.coefficients).enumerate()
-        {
+        for (index, (coefficient, unit)) in fit.coefficients.iter_mut().zip(&mut self.coefficients).enumerate() {
             let atom = fit.support[index % len];
             let shift = goal.shift - atoms.store.shift(atom);
-            let converted =
-                Some(shifted_element(*coefficient, shift)).filter(T::is_finite).unwrap_or_default();
+            let converted = Some(shifted_element(*coefficient, shift)).filter(T::is_finite).unwrap_or_default();
             let restored = shifted_element(converted, -shift);
             damaged |= restored != *coefficient;
             (*coefficient, *unit) = (converted, restored.unscale(gains[atom]));
         }
         if damaged {
-            fit.residual =
-                atoms.residual(signals, &fit.support, &self.coefficients, &mut self.residual);
-            let is_kept = |position: usize| {
-                fit.coefficients[position..].iter().step_by(len).any(|x| *x != T::zero())
-            };
+            fit.residual = atoms.residual(signals, &fit.support, &self.coefficients, &mut self.residual);
+            let is_kept = |position: usize| fit.coefficients[position..].iter().step_by(len).any(|x| *x != T::zero());
             let kept: Vec<bool> = (0..len).map(is_kept).collect();
             let mut keep = kept.iter().cycle();
             fit.support.retain(|_| keep.next() == Some(&true));
             fit.coefficients.retain(|_| keep.next() == Some(&true));
             let size = vector::norm(&self.coefficients);
             let unbudgeted = Goal { budget: usize::MAX, ..*goal };
-            fit.termination =
-                unbudgeted.verdict(fit.residual, fit.support.len(), size, Termination::OutOfRange);
+            fit.termination = unbudgeted.verdict(fit.residual, fit.support.len(), size, Termination::OutOfRange);
         }
         fit.residual = shifted(fit.residual, goal.shift);
-        fit.trace
-            .residuals
-            .iter_mut()
-            .for_each(|residual| *residual = shifted(*residual, goal.shift));
+        fit.trace.residuals.iter_mut().for_each(|residual| *residual = shifted(*residual, goal.shift));
     }
 }

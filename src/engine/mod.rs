@@ -9,6 +9,7 @@ pub use self::batch::batch;
 pub use self::workspace::Workspace;
 use crate::error::{check_size, require_fit};
 use crate::fit::Fit;
+use crate::focuss::Settings;
 use crate::pursuit::Rule;
 use crate::signal::Signals;
 use crate::{Dictionary, Error, Scalar, Stop};
@@ -20,9 +21,21 @@ pub enum Method {
     Matching(Option<usize>),
     /// MMP or ORMP.
     Orthogonal(Rule),
+    /// Either kind of FOCUSS.
+    Focuss(Settings),
 }
 
 impl Method {
+    /// Checks the parameters, for a dictionary of this shape.
+    pub fn validate<T: Scalar>(&self, shape: (usize, usize)) -> Result<(), Error> {
+        match self {
+            Self::Orthogonal(Rule::PositiveCorrelation) if T::COMPLEX => {
+                Err(Error::Unsupported("non-negative coefficients need real scalars, but these are complex"))
+            }
+            Self::Focuss(settings) => settings.validate(shape),
+            _ => Ok(()),
+        }
+    }
     fn is_pursuit(&self) -> bool {
         matches!(self, Self::Matching(_) | Self::Orthogonal(_))
     }
@@ -42,38 +55,22 @@ impl<'a, T: Scalar> Job<'a, T> {
         Self { method, dict, stop, penalty: 0.0 }
     }
 
-    fn validate(
-        &self,
-        what: &'static str,
-        shape: (usize, usize),
-        mask: Option<(usize, usize)>,
-    ) -> Result<(), Error> {
+    fn validate(&self, what: &'static str, shape: (usize, usize), mask: Option<(usize, usize)>) -> Result<(), Error> {
         self.stop.validate()?;
         self.dict.require_samples(what, shape)?;
         mask.map_or(Ok(()), |mask| require_fit(mask == shape, ("mask", mask), (what, shape)))?;
-        match &self.method {
-            Method::Orthogonal(Rule::PositiveCorrelation) if T::COMPLEX => Err(Error::Unsupported(
-                "non-negative coefficients need real scalars, but these are complex",
-            )),
-            _ => Ok(()),
-        }
+        self.method.validate::<T>(self.dict.shape())
     }
 }
 
 /// Solves one signal.
-pub fn one<T: Scalar>(
-    job: &Job<T>,
-    signal: &[T],
-    observed: Option<&[bool]>,
-) -> Result<Fit<T>, Error> {
+pub fn one<T: Scalar>(job: &Job<T>, signal: &[T], observed: Option<&[bool]>) -> Result<Fit<T>, Error> {
     job.validate("signal", (signal.len(), 1), observed.map(|observed| (observed.len(), 1)))?;
     let gram = route::gram(job, route::Load::Separate(1), observed.is_some());
     Workspace::lend(job, |workspace| {
         let mut result = None;
         let signals = Signals::packed(signal, 1);
-        workspace.solve_separately(job, gram, signals, 0..1, observed, true, &mut |fit| {
-            result = Some(fit.clone())
-        })?;
+        workspace.solve_separately(job, gram, signals, 0..1, observed, true, &mut |fit| result = Some(fit.clone()))?;
         Ok(result.unwrap_or_default())
     })
 }
@@ -82,9 +79,7 @@ pub fn one<T: Scalar>(
 pub fn joint<T: Scalar>(job: &Job<T>, signals: Signals<T>) -> Result<Fit<T>, Error> {
     job.validate("signals", signals.shape(), None)?;
     if matches!(job.method, Method::Matching(_) | Method::Orthogonal(Rule::PositiveCorrelation)) {
-        return Err(Error::Unsupported(
-            "BMP and non-negative MMP have no joint selection; use MMP, ORMP or FOCUSS",
-        ));
+        return Err(Error::Unsupported("BMP and non-negative MMP have no joint selection; use MMP, ORMP or FOCUSS"));
     }
     check_size::<T>("correlations of a joint selection", job.dict.atom_count(), signals.count())?;
     let gram = route::gram(job, route::Load::Joint, false);

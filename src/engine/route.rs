@@ -20,12 +20,8 @@ const FRESH_MEMORY: f64 = 0.3;
 
 /// The Gram table, built if need be, if it pays for this call.
 pub fn gram<'a, T: Scalar>(job: &Job<'a, T>, load: Load, masked: bool) -> Option<&'a Gram<T>> {
-    let wanted = !masked
-        && !matches!(job.method, Method::Orthogonal(Rule::PositiveCorrelation))
-        && pays(job, load);
-    wanted
-        .then(|| Atoms::whole(job.dict.store()).gram(matches!(load, Load::Separate(2..))))
-        .flatten()
+    let wanted = !masked && !matches!(job.method, Method::Orthogonal(Rule::PositiveCorrelation)) && pays(job, load);
+    wanted.then(|| Atoms::whole(job.dict.store()).gram(matches!(load, Load::Separate(2..)))).flatten()
 }
 
 fn pays<T: Scalar>(job: &Job<T>, load: Load) -> bool {
@@ -43,8 +39,7 @@ fn pays<T: Scalar>(job: &Job<T>, load: Load) -> bool {
     let budget = job.stop.parts().1.min(rows).min(count);
     let picks = if budget < rows.min(count) { budget } else { budget.min(4.max(rows / 8)) } as f64;
     // A screened step reads one byte per part, and then spends some more on each atom's bound.
-    let explicit = picks
-        * (n * (m * T::PARTS as f64 + 24.0) * STREAM + 4.0 * m * picks * bytes * STREAM + 300.0);
+    let explicit = picks * (n * (m * T::PARTS as f64 + 24.0) * STREAM + 4.0 * m * picks * bytes * STREAM + 300.0);
     let tabled = n * bytes * (m * GEMM * T::PARTS as f64 + picks * (picks / 4.0 + 4.0) * STREAM);
     build + signals * tabled < signals * explicit
 }

@@ -9,12 +9,12 @@ use crate::fit::Fit;
 use crate::goal::{Goal, Shape};
 use crate::kernel::Buffer;
 use crate::kernel::scaling::make_safe;
-use crate::pursuit::{Block, GramPursuit, Matching, Problem, Pursuit};
+use crate::pursuit::{Block, GramPursuit, Matching, Problem, Pursuit, Rule};
 use crate::signal::Signals;
-use crate::{Error, Scalar, Termination};
+use crate::{Error, Scalar, Termination, focuss};
 
-/// A thread keeps its workspace for the next call if the dictionary has up to this many entries.
-const KEEP_UP_TO: usize = 1 << 21;
+/// A thread keeps its workspace for the next call if that holds up to about this many numbers.
+const KEEP_UP_TO: usize = 1 << 22;
 
 #[derive(Default)]
 pub struct Workspace<T: Scalar> {
@@ -35,22 +35,16 @@ pub struct Workspace<T: Scalar> {
 struct Solvers<T: Scalar> {
     pursuit: Pursuit<T>,
     matching: Matching<T>,
+    focuss: focuss::Solver<T>,
     courier: Courier<T>,
 }
 
 impl<T: Scalar> Solvers<T> {
-    fn solve(
-        &mut self,
-        method: &Method,
-        problem: &Problem<T>,
-        correlations: Option<&[T]>,
-        fit: &mut Fit<T>,
-    ) {
+    fn solve(&mut self, method: &Method, problem: &Problem<T>, correlations: Option<&[T]>, fit: &mut Fit<T>) {
         match method {
-            Method::Matching(max_picks) => {
-                self.matching.run(problem, correlations, *max_picks, fit)
-            }
+            Method::Matching(max_picks) => self.matching.run(problem, correlations, *max_picks, fit),
             Method::Orthogonal(rule) => self.pursuit.run(problem, *rule, fit),
+            Method::Focuss(settings) => self.focuss.run(settings, problem, &mut self.pursuit, fit),
         }
     }
 }
@@ -58,24 +52,13 @@ impl<T: Scalar> Solvers<T> {
 /// Scales `samples`, which hold `signals` columns, and works out their goal. The error is the
 /// index of a NaN or an infinity.
 #[inline]
-fn prepare<T: Scalar>(
-    job: &Job<T>,
-    samples: &mut [T],
-    rows: usize,
-    signals: usize,
-) -> Result<Goal, usize> {
+fn prepare<T: Scalar>(job: &Job<T>, samples: &mut [T], rows: usize, signals: usize) -> Result<Goal, usize> {
     let scaled = make_safe(samples)?;
-    let mut goal =
-        Goal::new::<T>(job.stop, Shape { rows, atoms: job.dict.atom_count(), signals }, scaled);
+    let mut goal = Goal::new::<T>(job.stop, Shape { rows, atoms: job.dict.atom_count(), signals }, scaled);
     if job.penalty > 0.0 {
         goal.min_gain = job.penalty * scaled.norm * scaled.norm / rows as f64;
     }
     Ok(goal)
-}
-
-#[inline]
-fn is_trivial(goal: &Goal) -> bool {
-    goal.budget == 0 || goal.norm <= goal.tolerance.unwrap_or(0.0)
 }
 
 fn leave_empty<'a, T>(goal: &Goal, fit: &'a mut Fit<T>) -> &'a mut Fit<T> {
@@ -90,7 +73,10 @@ impl<T: Scalar> Workspace<T> {
         let mut workspace = T::swap_workspace(None).unwrap_or_default();
         let result = work(&mut workspace);
         let (rows, count) = job.dict.shape();
-        if rows.saturating_mul(count).max(workspace.signals.len()) <= KEEP_UP_TO {
+        let columns = if job.method.is_pursuit() { workspace.solvers.pursuit.basis.len() + 4 } else { rows };
+        if columns.saturating_mul(rows + count).max(workspace.signals.len()).max(workspace.correlations.len())
+            <= KEEP_UP_TO
+        {
             T::swap_workspace(Some(workspace));
         }
         result
@@ -104,20 +90,22 @@ impl<T: Scalar> Workspace<T> {
     ) -> Result<Fit<T>, Error> {
         let (rows, count) = signals.shape();
         let samples = self.signals.reuse(rows * count);
-        samples
-            .chunks_mut(rows)
-            .enumerate()
-            .for_each(|(column, out)| signals.copy_column(column, out));
-        let goal = prepare(job, samples, rows, count)
-            .map_err(|index| not_finite(index % rows, index / rows))?;
-        if is_trivial(&goal) {
-            return Ok(leave_empty(&goal, &mut self.empty).clone());
+        samples.chunks_mut(rows).enumerate().for_each(|(column, out)| signals.copy_column(column, out));
+        let goal = prepare(job, samples, rows, count).map_err(|index| not_finite(index % rows, index / rows))?;
+        self.goals.clear();
+        self.trivial.clear();
+        self.enter(goal);
+        let mut result = Fit::default();
+        self.solve_loaded(job, false, gram, false, &mut |fit| result.clone_from(fit));
+        Ok(result)
+    }
+
+    fn enter(&mut self, goal: Goal) {
+        if goal.budget == 0 || goal.norm <= goal.tolerance.unwrap_or(0.0) {
+            self.trivial.push((self.goals.len(), goal));
+        } else {
+            self.goals.push(goal);
         }
-        let problem =
-            Problem { atoms: Atoms::whole(job.dict.store()), gram, signals: samples, goal };
-        self.solvers.solve(&job.method, &problem, None, &mut self.fit);
-        self.solvers.courier.deliver(problem.atoms, samples, &goal, &mut self.fit);
-        Ok(self.fit.clone())
     }
 
     /// Solves the given columns one by one and passes each fit to `emit`, in order. `observed`
@@ -133,7 +121,7 @@ impl<T: Scalar> Workspace<T> {
         traced: bool,
         emit: &mut dyn FnMut(&Fit<T>),
     ) -> Result<(), Error> {
-        let (store, rows) = (job.dict.store(), signals.rows());
+        let rows = signals.rows();
         // Enough signals for GEMM to reach its speed, but few enough for their products to stay in cache.
         let wanted = if gram.is_some() { (rows / 2).clamp(48, 192).min(columns.len()) } else { 1 };
         while !columns.is_empty() {
@@ -142,16 +130,11 @@ impl<T: Scalar> Workspace<T> {
             match observed {
                 None => self.load(job, signals, &mut columns, wanted)?,
                 Some(observed) => {
-                    self.load_masked(
-                        job,
-                        signals,
-                        columns.start,
-                        &observed[columns.start * rows..][..rows],
-                    )?;
+                    self.load_masked(job, signals, columns.start, &observed[columns.start * rows..][..rows])?;
                     columns.start += 1;
                 }
             }
-            self.solve_loaded(job, Atoms::whole(store), observed.is_some(), gram, traced, emit);
+            self.solve_loaded(job, observed.is_some(), gram, traced, emit);
         }
         Ok(())
     }
@@ -164,18 +147,14 @@ impl<T: Scalar> Workspace<T> {
         wanted: usize,
     ) -> Result<(), Error> {
         let rows = signals.rows();
-        let samples = self.signals.reuse(wanted * rows);
+        self.signals.reuse(wanted * rows);
         while self.goals.len() < wanted
             && let Some(column) = columns.next()
         {
-            let samples = &mut samples[self.goals.len() * rows..][..rows];
+            let samples = &mut self.signals[self.goals.len() * rows..][..rows];
             signals.copy_column(column, samples);
             let goal = prepare(job, samples, rows, 1).map_err(|row| not_finite(row, column))?;
-            if is_trivial(&goal) {
-                self.trivial.push((self.goals.len(), goal))
-            } else {
-                self.goals.push(goal)
-            }
+            self.enter(goal);
         }
         Ok(())
     }
@@ -190,13 +169,10 @@ impl<T: Scalar> Workspace<T> {
         self.mask.observe(observed);
         let (rows, samples) = (&self.mask.rows, self.signals.reuse(self.mask.rows.len()));
         samples.iter_mut().zip(rows).for_each(|(sample, &row)| *sample = signals.get(row, column));
-        let goal = prepare(job, samples, rows.len(), 1)
-            .map_err(|index| not_finite(rows[index], column))?;
-        if is_trivial(&goal) {
-            self.trivial.push((0, goal));
-        } else {
+        let goal = prepare(job, samples, rows.len(), 1).map_err(|index| not_finite(rows[index], column))?;
+        self.enter(goal);
+        if !self.goals.is_empty() {
             self.mask.normalize(job.dict.store(), observed);
-            self.goals.push(goal);
         }
         Ok(())
     }
@@ -204,18 +180,24 @@ impl<T: Scalar> Workspace<T> {
     fn solve_loaded(
         &mut self,
         job: &Job<T>,
-        whole: Atoms<T>,
         masked: bool,
         gram: Option<&Gram<T>>,
         traced: bool,
         emit: &mut dyn FnMut(&Fit<T>),
     ) {
         let Self { solvers, goals, empty, .. } = self;
-        let atoms = Atoms { store: whole.store, mask: masked.then_some(&self.mask) };
-        let (rows, stride) = (atoms.rows(), atoms.stride());
+        let atoms = Atoms { store: job.dict.store(), mask: masked.then_some(&self.mask) };
+        let together = goals.first().map_or(0, |goal| goal.shape.signals);
+        let (rows, stride) = (atoms.rows() * together, atoms.stride() * together);
         let signals = &self.signals[..goals.len() * rows];
-        let pursuit_gram = gram.filter(|_| !goals.is_empty() && job.method.is_pursuit());
-        if pursuit_gram.is_some() {
+        let in_products = match job.method {
+            Method::Orthogonal(rule) => {
+                rule != Rule::PositiveCorrelation && (gram.is_some() || atoms.has_cached_rows())
+            }
+            Method::Matching(_) => gram.is_some(),
+            Method::Focuss(_) => false,
+        } && !goals.is_empty();
+        if in_products {
             atoms.correlate(signals, self.correlations.reuse(goals.len() * stride));
         }
         let correlations = &self.correlations[..];
@@ -228,19 +210,14 @@ impl<T: Scalar> Workspace<T> {
             let Some(goal) = goals.get(index) else { return };
             let signals = &signals[index * rows..][..rows];
             if !solved {
-                let known = pursuit_gram.map(|_| &correlations[index * stride..][..stride]);
-                solvers.solve(
-                    &job.method,
-                    &Problem { atoms, gram, signals, goal: *goal },
-                    known,
-                    fit,
-                );
+                let known = in_products.then(|| &correlations[index * stride..][..stride]);
+                solvers.solve(&job.method, &Problem { atoms, gram, signals, goal: *goal }, known, fit);
             }
             solvers.courier.deliver(atoms, signals, goal, fit);
             emit(fit);
         };
-        match (pursuit_gram, &job.method) {
-            (Some(gram), &Method::Orthogonal(rule)) => {
+        match job.method {
+            Method::Orthogonal(rule) if in_products => {
                 self.gram.run(
                     &Block { atoms, gram, signals, correlations, goals, traced },
                     rule,

@@ -8,10 +8,10 @@ use nalgebra::{ComplexField, RealField};
 use num_complex::Complex;
 use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
 
+use super::bridge::Faer;
+
 /// A real or complex number that the kernels can load into vector lanes.
-pub trait Element:
-    ComplexField<RealField = <Self as Element>::Part> + faer::traits::ComplexField + Pod + Default
-{
+pub trait Element: ComplexField<RealField = <Self as Element>::Part> + Pod + Default {
     /// The type of the real and imaginary parts.
     type Part: Real;
     /// One for real numbers, two for complex ones.
@@ -23,6 +23,9 @@ pub trait Element:
 
     /// Real numbers drop `im`.
     fn from_parts(re: Self::Part, im: Self::Part) -> Self;
+
+    /// Not generic, so that faer is compiled here and not again in each user's crate.
+    fn faer() -> &'static dyn Faer<Self>;
 
     /// Both parts.
     #[inline(always)]
@@ -51,11 +54,17 @@ pub trait Real: Element<Part = Self> + RealField + SimdFloatElement + FftNum {
     /// Norms within this factor of one can be squared and divided by ε² without leaving the range.
     const SAFE_SCALE: f64;
 
+    /// The power of two from which numbers are one apart, so that an integer added to it can be
+    /// read from the bits.
+    const UNIT_SPACING: Self;
+
+    /// The integer below 2²² that was added to [`Self::UNIT_SPACING`].
+    fn low_bits(self) -> usize;
     /// Rounds from double precision.
     fn narrow(value: f64) -> Self;
     /// Widens to double precision.
     fn wide(self) -> f64;
-    /// Not generic, so that rustfft is compiled here and not again in each user's crate.
+    /// Not generic, for the same reason as [`Element::faer`].
     fn plan_fft(len: usize, direction: FftDirection) -> Arc<dyn Fft<Self>>;
 }
 
@@ -64,6 +73,11 @@ macro_rules! real {
         impl Element for $real {
             type Part = Self;
             const PARTS: usize = 1;
+
+            #[inline(never)]
+            fn faer() -> &'static dyn Faer<Self> {
+                &()
+            }
 
             #[inline(always)]
             fn from_parts(re: Self, _: Self) -> Self {
@@ -75,6 +89,11 @@ macro_rules! real {
             type Part = $real;
             const PARTS: usize = 2;
 
+            #[inline(never)]
+            fn faer() -> &'static dyn Faer<Self> {
+                &()
+            }
+
             #[inline(always)]
             fn from_parts(re: $real, im: $real) -> Self {
                 Self::new(re, im)
@@ -84,6 +103,12 @@ macro_rules! real {
         impl Real for $real {
             const PRECISION: f64 = <$real>::EPSILON as f64;
             const SAFE_SCALE: f64 = $safe_scale;
+            const UNIT_SPACING: Self = 1.0 / <$real>::EPSILON;
+
+            #[inline(always)]
+            fn low_bits(self) -> usize {
+                self.to_bits() as usize % (1 << 22)
+            }
 
             #[inline(always)]
             fn narrow(value: f64) -> Self {

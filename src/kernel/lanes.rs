@@ -25,10 +25,7 @@ impl<S: Simd, T: Element> Lanes<S, T> {
 
     #[inline(always)]
     pub fn splat(simd: S, value: T) -> Self {
-        Self {
-            re: SimdBase::splat(simd, value.real()),
-            im: SimdBase::splat(simd, value.imaginary()),
-        }
+        Self { re: SimdBase::splat(simd, value.real()), im: SimdBase::splat(simd, value.imaginary()) }
     }
 
     #[inline(always)]
@@ -41,11 +38,7 @@ impl<S: Simd, T: Element> Lanes<S, T> {
     pub fn load_split(simd: S, values: &[T]) -> Self {
         let parts: &[T::Part] = cast_slice(&values[..Self::LEN]);
         let re = SimdBase::from_slice(simd, &parts[..Self::LEN]);
-        if T::COMPLEX {
-            Self { re, im: SimdBase::from_slice(simd, &parts[Self::LEN..]) }
-        } else {
-            Self::real(re)
-        }
+        if T::COMPLEX { Self { re, im: SimdBase::from_slice(simd, &parts[Self::LEN..]) } } else { Self::real(re) }
     }
 
     /// Stores all real parts, then all imaginary parts, which spares private tables the shuffles.
@@ -103,8 +96,7 @@ impl<S: Simd, T: Element> Lanes<S, T> {
     pub fn load_tail(simd: S, values: &[T]) -> Self {
         let covered = Real::narrow((Self::LEN - values.len() % Self::LEN) as f64);
         let keep = Self::lane_numbers(simd).simd_ge(<Reals<S, T>>::splat(simd, covered));
-        let (last, zero) =
-            (Self::load(simd, &values[values.len() - Self::LEN..]), Self::zero(simd));
+        let (last, zero) = (Self::load(simd, &values[values.len() - Self::LEN..]), Self::zero(simd));
         Self { re: keep.select(last.re, zero.re), im: keep.select(last.im, zero.im) }
     }
 
@@ -173,9 +165,10 @@ pub struct Best {
     pub score: f64,
 }
 
-/// A running argmax over consecutive vectors of scores, at most 2²⁴ in all. NaN never wins.
+/// A running argmax over consecutive vectors of scores, at most 2²² in all. NaN never wins.
 pub struct Leader<S: Simd, T: Element> {
     scores: Reals<S, T>,
+    /// Offset by [`Real::UNIT_SPACING`].
     indices: Reals<S, T>,
     next: Reals<S, T>,
 }
@@ -183,15 +176,15 @@ pub struct Leader<S: Simd, T: Element> {
 impl<S: Simd, T: Element> Leader<S, T> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
-        let (zero, numbers) = (Lanes::<S, T>::zero(simd).re, Lanes::<S, T>::lane_numbers(simd));
-        Self { scores: zero, indices: zero, next: numbers }
+        let first = Lanes::<S, T>::lane_numbers(simd) + T::Part::UNIT_SPACING;
+        Self { scores: Lanes::<S, T>::zero(simd).re, indices: first, next: first }
     }
 
     #[inline(always)]
     pub fn offer(&mut self, scores: Reals<S, T>) {
-        let ahead = scores.simd_gt(self.scores);
-        self.scores = ahead.select(scores, self.scores);
-        self.indices = ahead.select(self.next, self.indices);
+        self.indices = scores.simd_gt(self.scores).select(self.next, self.indices);
+        // Not a second select, which would make each vector wait for the comparison before it.
+        self.scores = self.scores.max_precise(scores);
         self.next += T::Part::from(Lanes::<S, T>::LEN as u8);
     }
 
@@ -199,7 +192,12 @@ impl<S: Simd, T: Element> Leader<S, T> {
     pub fn best(&self) -> Best {
         let score = self.scores.reduce_max();
         let tied = self.scores.simd_eq(<Reals<S, T>>::splat(self.scores.token(), score));
-        let index = tied.select(self.indices, self.next).reduce_min();
-        Best { index: index.wide() as u32 as usize, score: score.wide() }
+        let lanes = tied.to_bitmask();
+        let index = if lanes.is_power_of_two() {
+            self.indices[lanes.trailing_zeros() as usize % Lanes::<S, T>::LEN]
+        } else {
+            tied.select(self.indices, self.next).reduce_min()
+        };
+        Best { index: index.low_bits(), score: score.wide() }
     }
 }

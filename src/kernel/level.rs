@@ -9,10 +9,7 @@ use fearless_simd::Level;
 pub fn level() -> Level {
     static LEVEL: LazyLock<Level> = LazyLock::new(|| {
         let best = Level::new();
-        std::env::var("BASIS_SELECTION_SIMD")
-            .ok()
-            .and_then(|name| lower(best, &name))
-            .unwrap_or(best)
+        std::env::var("BASIS_SELECTION_SIMD").ok().and_then(|name| lower(best, &name)).unwrap_or(best)
     });
     *LEVEL
 }

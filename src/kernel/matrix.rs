@@ -1,89 +1,58 @@
-//! Matrix products and Cholesky factors, from faer. Everything runs on the calling thread.
+//! Matrix products and Cholesky factors. Everything runs on the calling thread.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::linalg::matmul::matmul;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::{Accum, MatMut, MatRef, Par};
-use fearless_simd::Simd;
-
-use super::vector::{self, Columns, add_scaled_in, dots_in};
-use super::{Element, vectorized};
+use super::Element;
+use super::vector::{self, Columns};
 
 /// With fewer columns than this, packing for GEMM costs more than it saves.
 const FEWEST_FOR_GEMM: usize = 4;
-
-fn view<T: Element>(a: Columns<'_, T>) -> MatRef<'_, T> {
-    MatRef::from_column_major_slice_with_stride(a.data, a.rows, a.count(), a.stride)
-}
-
-fn view_mut<T: Element>(
-    out: &mut [T],
-    rows: usize,
-    columns: usize,
-    stride: usize,
-) -> MatMut<'_, T> {
-    MatMut::from_column_major_slice_mut(&mut out[..stride * columns], stride, columns)
-        .subrows_mut(0, rows)
-}
+/// Triangular solves work on blocks of this many columns.
+const BLOCK: usize = 8;
 
 /// AᴴX, into columns of `out` that lie `stride` apart.
 pub fn adjoint_product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T], stride: usize) {
-    if x.count() < FEWEST_FOR_GEMM {
-        for j in 0..x.count() {
-            vector::correlate(a, x.column(j), &mut out[j * stride..][..a.count()]);
-        }
-    } else {
-        let out = view_mut(out, a.count(), x.count(), stride);
-        matmul(out, Accum::Replace, view(a).adjoint(), view(x), T::one(), Par::Seq);
+    if x.count() >= FEWEST_FOR_GEMM {
+        return T::faer().adjoint_product(a, x, out, stride);
+    }
+    for j in 0..x.count() {
+        vector::correlate(a, x.column(j), &mut out[j * stride..][..a.count()]);
     }
 }
 
 /// AX, into packed columns of `out`.
 pub fn product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T]) {
-    if x.count() < FEWEST_FOR_GEMM {
-        for (j, out) in out.chunks_exact_mut(a.rows).enumerate() {
-            out.fill(T::zero());
-            vector::add_combination(out, a, None, x.column(j));
-        }
-    } else {
-        let out = view_mut(out, a.rows, x.count(), a.rows);
-        matmul(out, Accum::Replace, view(a), view(x), T::one(), Par::Seq);
+    if out.len() >= FEWEST_FOR_GEMM * a.rows {
+        return T::faer().product(a, x, out);
+    }
+    out.fill(T::zero());
+    for (j, out) in out.chunks_mut(a.rows).enumerate() {
+        vector::add_combination(out, a, None, x.column(j));
     }
 }
 
-/// The lower triangle of AAᴴ.
-pub fn outer_gram<T: Element>(a: Columns<T>, out: &mut [T]) {
-    let (full, lower) = (BlockStructure::Rectangular, BlockStructure::TriangularLower);
-    let (out, a) = (view_mut(out, a.rows, a.rows, a.rows), view(a));
-    triangular::matmul(out, lower, Accum::Replace, a, full, a.adjoint(), full, T::one(), Par::Seq);
-}
-
-/// Replaces the lower triangle with its Cholesky factor; false if a pivot is not positive.
-pub fn cholesky<T: Element>(matrix: &mut [T], size: usize) -> bool {
-    let mut scratch =
-        MemBuffer::new(cholesky_in_place_scratch::<T>(size, Par::Seq, Default::default()));
-    let (matrix, stack) = (view_mut(matrix, size, size, size), MemStack::new(&mut scratch));
-    cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default()).is_ok()
-}
-
-/// Solves LLᴴx = b in place for each column of `x`.
+/// Solves LLᴴx = b in place for each column of `x`, given L in the lower triangle of `factor`.
 pub fn cholesky_solve<T: Element>(factor: &[T], size: usize, x: &mut [T]) {
-    vectorized!(simd => for x in x.chunks_exact_mut(size) {
-        substitute(simd, factor, x);
-    })
-}
-
-#[inline(always)]
-fn substitute<S: Simd, T: Element>(simd: S, factor: &[T], x: &mut [T]) {
-    let size = x.len();
-    for j in 0..size {
-        let (column, (head, below)) = (&factor[j * size..][j..size], x.split_at_mut(j + 1));
-        head[j] = head[j].unscale(column[0].real());
-        add_scaled_in(simd, below, -head[j], &column[1..]);
-    }
-    for j in (0..size).rev() {
-        let column = &factor[j * size..][j..size];
-        x[j] = (x[j] - dots_in(simd, [&column[1..]], &x[j + 1..])[0]).unscale(column[0].real());
+    let blocks = || (0..size).step_by(BLOCK).map(|start| (start, size.min(start + BLOCK)));
+    let below =
+        |start: usize, end: usize| Columns { data: &factor[start * size + end..], rows: size - end, stride: size };
+    let entry = |row: usize, column: usize| factor[column * size + row];
+    for x in x.chunks_mut(size) {
+        let mut terms = [T::zero(); BLOCK];
+        for (start, end) in blocks() {
+            for row in start..end {
+                let rest = (start..row).fold(x[row], |rest, column| rest - entry(row, column) * x[column]);
+                x[row] = rest * entry(row, row).recip();
+                terms[row - start] = -x[row];
+            }
+            vector::add_combination(&mut x[end..], below(start, end), None, &terms[..end - start]);
+        }
+        for (start, end) in blocks().rev() {
+            vector::correlate(below(start, end), &x[end..], &mut terms[..end - start]);
+            for column in (start..end).rev() {
+                let first = x[column] - terms[column - start];
+                let rest =
+                    (column + 1..end).rev().fold(first, |rest, row| rest - entry(row, column).conjugate() * x[row]);
+                x[column] = rest * entry(column, column).recip();
+            }
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! SIMD loops and the bridges to faer and rustfft. Nothing here knows of dictionaries.
 
+mod bridge;
 mod buffer;
 mod element;
 mod lanes;

@@ -43,8 +43,7 @@ impl Probe {
         let (fours, rest) = x.as_chunks::<4>();
         vectorized!(_ => self.0.iter_mut().zip(fours).for_each(|(out, four)| *out = pack(four)));
         if !rest.is_empty() {
-            self.0[fours.len()] =
-                pack(&std::array::from_fn(|i| rest.get(i).copied().unwrap_or_default()));
+            self.0[fours.len()] = pack(&std::array::from_fn(|i| rest.get(i).copied().unwrap_or_default()));
         }
     }
 }

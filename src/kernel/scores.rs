@@ -18,11 +18,7 @@ pub enum Rule {
 impl Rule {
     /// The scores for the squared correlations `power`.
     #[inline(always)]
-    pub fn score<S: Simd, T: Element>(
-        self,
-        power: Reals<S, T>,
-        remaining: Reals<S, T>,
-    ) -> Reals<S, T> {
+    pub fn score<S: Simd, T: Element>(self, power: Reals<S, T>, remaining: Reals<S, T>) -> Reals<S, T> {
         // A dependent atom has a d of rounding noise, which may be negative.
         let floor = <Reals<S, T>>::splat(power.token(), Real::narrow((32.0 * T::EPS).powi(2)));
         if self == Self::Reduction { power / remaining.max(floor) } else { power }
@@ -32,18 +28,26 @@ impl Rule {
 /// The best atom, given one padded column of correlations per signal. Atoms whose `remaining`
 /// is negative infinity are left out. Also returns the least `remaining` among the others.
 pub fn best<T: Element>(rule: Rule, correlations: &[T], remaining: &[T::Part]) -> (Best, f64) {
-    let (mut best, mut least) = (Best::default(), f64::INFINITY);
-    const MOST: usize = 1 << 20;
-    for (block, part) in remaining.chunks(MOST).enumerate() {
-        let correlations = &correlations[block * MOST..];
-        let (found, low) =
-            vectorized!(simd => best_in(simd, rule, correlations, remaining.len(), part));
+    let mut least = f64::INFINITY;
+    let best = best_of_blocks(remaining, |start, part| {
+        let (found, low) = vectorized!(simd => best_in(simd, rule, &correlations[start..], remaining.len(), part));
         least = least.min(low);
+        found
+    });
+    (best, least)
+}
+
+/// Searches blocks that are short enough for a [`Leader`], each given with its start.
+fn best_of_blocks<V>(values: &[V], mut search: impl FnMut(usize, &[V]) -> Best) -> Best {
+    const BLOCK: usize = 1 << 20;
+    let mut best = Best::default();
+    for (block, values) in values.chunks(BLOCK).enumerate() {
+        let found = search(block * BLOCK, values);
         if found.score > best.score {
-            best = Best { index: found.index + block * MOST, ..found };
+            best = Best { index: found.index + block * BLOCK, ..found };
         }
     }
-    (best, least)
+    best
 }
 
 #[inline(always)]
@@ -76,9 +80,9 @@ fn best_in<S: Simd, T: Element>(
     (leader.best(), least.reduce_min().wide())
 }
 
-/// The entry of largest modulus, among at most 2²⁴ padded ones, with its squared modulus.
+/// The entry of largest modulus, among padded ones, with its squared modulus.
 pub fn largest<T: Element>(values: &[T]) -> Best {
-    vectorized!(simd => largest_in(simd, values))
+    best_of_blocks(values, |_, values| vectorized!(simd => largest_in(simd, values)))
 }
 
 #[inline(always)]

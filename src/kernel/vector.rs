@@ -78,14 +78,10 @@ pub fn dots_in<S: Simd, T: Element, const N: usize>(simd: S, a: [&[T]; N], x: &[
     }
     for ((dot, [mut even, mut odd]), a) in dots.iter_mut().zip(sums).zip(a) {
         if at + lanes <= len {
-            even = even
-                .add_product(Lanes::load(simd, &a[at..]).conjugate(), Lanes::load(simd, &x[at..]));
+            even = even.add_product(Lanes::load(simd, &a[at..]).conjugate(), Lanes::load(simd, &x[at..]));
         }
         if len % lanes != 0 {
-            odd = odd.add_product(
-                Lanes::load(simd, &a[len - lanes..]).conjugate(),
-                Lanes::load_tail(simd, x),
-            );
+            odd = odd.add_product(Lanes::load(simd, &a[len - lanes..]).conjugate(), Lanes::load_tail(simd, x));
         }
         *dot = even.add(odd).sum();
     }
@@ -123,12 +119,7 @@ pub fn add_scaled_in<S: Simd, T: Element>(simd: S, out: &mut [T], weight: T, x: 
 }
 
 /// `out` += Σ weights[i]·(column `which[i]`), or column `i` if `which` is `None`.
-pub fn add_combination<T: Element>(
-    out: &mut [T],
-    a: Columns<T>,
-    which: Option<&[usize]>,
-    weights: &[T],
-) {
+pub fn add_combination<T: Element>(out: &mut [T], a: Columns<T>, which: Option<&[usize]>, weights: &[T]) {
     vectorized!(simd => add_combination_in(simd, out, a, which, weights))
 }
 
@@ -149,15 +140,14 @@ fn add_combination_in<S: Simd, T: Element>(
         return;
     }
     // A few columns at a time: the prefetcher follows only so many streams.
-    let group = if len * size_of::<T>() > 1024 { 8 } else { 64 };
-    let mut starts = [0; 64];
+    let group = if len * size_of::<T>() > 2048 { 8 } else { 16 };
+    let mut starts = [0; 16];
     for (index, weights) in weights.chunks(group).enumerate() {
         let starts = &mut starts[..weights.len()];
         starts.iter_mut().enumerate().for_each(|(i, at)| *at = start(index * group + i));
         let terms = Terms { data: a.data, starts, weights };
         // The last vector overlaps its neighbour, so it is summed before anything is stored.
-        let tail =
-            if len % lanes == 0 { None } else { Some(terms.sum::<S, 1>(simd, out, len - lanes)) };
+        let tail = if len % lanes == 0 { None } else { Some(terms.sum::<S, 1>(simd, out, len - lanes)) };
         let mut at = 0;
         if !T::COMPLEX {
             at = terms.add_strips::<S, 8>(simd, out, at);
@@ -186,8 +176,7 @@ impl<T: Element> Terms<'_, T> {
             *sum = Lanes::load(simd, out);
         }
         for (&start, &weight) in self.starts.iter().zip(self.weights) {
-            let (strip, weight) =
-                (&self.data[start + at..][..N * lanes], Lanes::splat(simd, weight));
+            let (strip, weight) = (&self.data[start + at..][..N * lanes], Lanes::splat(simd, weight));
             for (sum, strip) in sums.iter_mut().zip(strip.chunks_exact(lanes)) {
                 *sum = sum.add_product(Lanes::load(simd, strip), weight);
             }
@@ -231,28 +220,50 @@ pub fn weigh<T: Element>(x: &mut [T], weights: &[T::Part]) {
 /// Adds the squared moduli of each column of `x`, as long as `totals`, to those entry by entry.
 pub fn add_powers<T: Element>(totals: &mut [T::Part], x: &[T]) {
     vectorized!(simd => for x in x.chunks_exact(totals.len()) {
-        add_powers_in(simd, totals, x);
+        add_powers_in(simd, totals, [x]);
+    })
+}
+
+/// [`add_powers`] for the listed columns.
+pub fn add_powers_of<T: Element>(totals: &mut [T::Part], a: Columns<T>, which: &[usize]) {
+    vectorized!(simd => {
+        let (fours, rest) = which.as_chunks::<4>();
+        for &[i, j, k, l] in fours {
+            add_powers_in(simd, totals, [a.column(i), a.column(j), a.column(k), a.column(l)]);
+        }
+        for &i in rest {
+            add_powers_in(simd, totals, [a.column(i)]);
+        }
     })
 }
 
 #[inline(always)]
-fn add_powers_in<S: Simd, T: Element>(simd: S, totals: &mut [T::Part], x: &[T]) {
+fn add_powers_in<S: Simd, T: Element, const N: usize>(simd: S, totals: &mut [T::Part], columns: [&[T]; N]) {
     let lanes = Lanes::<S, T>::LEN;
     let whole = totals.len() / lanes * lanes;
-    for (totals, x) in totals.chunks_exact_mut(lanes).zip(x.chunks_exact(lanes)) {
-        (Lanes::load(simd, x).power() + <Reals<S, T>>::from_slice(simd, totals))
-            .store_slice(totals);
+    for (vector, totals) in totals.chunks_exact_mut(lanes).enumerate() {
+        let mut sum = <Reals<S, T>>::from_slice(simd, totals);
+        for x in columns {
+            sum += Lanes::load(simd, &x[vector * lanes..]).power();
+        }
+        sum.store_slice(totals);
     }
-    totals[whole..]
-        .iter_mut()
-        .zip(&x[whole..])
-        .for_each(|(total, x)| *total += x.modulus_squared());
+    for x in columns {
+        totals[whole..].iter_mut().zip(&x[whole..]).for_each(|(total, x)| *total += x.modulus_squared());
+    }
 }
 
 /// Takes weights[j]·x from column j of `out`.
 pub fn subtract_outer<T: Element>(out: &mut [T], x: &[T], weights: &[T]) {
     vectorized!(simd => for (out, &weight) in out.chunks_exact_mut(x.len()).zip(weights) {
         add_scaled_in(simd, out, -weight, x);
+    })
+}
+
+/// Takes weights[i]·x from column `which[i]` of `out`.
+pub fn subtract_from_columns<T: Element>(out: &mut [T], which: &[usize], x: &[T], weights: &[T]) {
+    vectorized!(simd => for (&column, &weight) in which.iter().zip(weights) {
+        add_scaled_in(simd, &mut out[column * x.len()..][..x.len()], -weight, x);
     })
 }
 
@@ -268,7 +279,6 @@ pub fn weighted_energies<R: Real>(a: Columns<R>, weights: &[R], out: &mut [R]) {
 
 /// x ← 1/√x, or zero where x is not positive.
 pub fn invert_roots<R: Real>(x: &mut [R]) {
-    let invert =
-        |x: R| if x > R::zero() { R::one() / nalgebra::ComplexField::sqrt(x) } else { R::zero() };
+    let invert = |x: R| if x > R::zero() { R::one() / nalgebra::ComplexField::sqrt(x) } else { R::zero() };
     vectorized!(_ => x.iter_mut().for_each(|x| *x = invert(*x)))
 }

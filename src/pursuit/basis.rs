@@ -77,21 +77,15 @@ impl<T: Scalar> Basis<T> {
         let (len, dependent) = (self.len(), 32.0 * T::EPS);
         atoms.write(atom, self.q.candidate());
         let unit = vector::norm(self.q.candidate());
-        let norm = if len == 0 { unit } else { self.q.orthogonalize(unit) };
+        let norm = self.q.orthogonalize(unit);
         if norm.is_nan() || norm <= dependent {
             return None;
         }
         let growth = self.extend_inverse(norm);
         self.coordinates.resize((len + 1) * self.signals, T::zero());
         let coordinates = &mut self.coordinates[len * self.signals..];
-        vector::correlate(
-            Columns::packed(&self.residual, atoms.rows()),
-            self.q.candidate(),
-            coordinates,
-        );
-        coordinates
-            .iter_mut()
-            .for_each(|coordinate| *coordinate = coordinate.conjugate().times(1.0 / norm));
+        vector::correlate(Columns::packed(&self.residual, atoms.rows()), self.q.candidate(), coordinates);
+        coordinates.iter_mut().for_each(|coordinate| *coordinate = coordinate.conjugate().times(1.0 / norm));
         let gain = coordinates.iter().map(|coordinate| coordinate.power()).sum::<f64>().sqrt();
         (growth * dependent < 1.0).then_some(Proposal { atom, norm, gain, growth })
     }
@@ -124,11 +118,7 @@ impl<T: Scalar> Basis<T> {
         self.q.commit(proposal.norm);
         self.support.push(proposal.atom);
         self.growths.push(proposal.growth);
-        vector::subtract_outer(
-            &mut self.residual,
-            self.q.since(index),
-            &self.coordinates[index * self.signals..],
-        );
+        vector::subtract_outer(&mut self.residual, self.q.since(index), &self.coordinates[index * self.signals..]);
         self.residual_norm = vector::norm(&self.residual);
         if self.residual_norm < self.cleaned_at / 16.0 {
             self.clean();
@@ -140,9 +130,7 @@ impl<T: Scalar> Basis<T> {
         for (signal, residual) in self.residual.chunks_mut(self.q.rows).enumerate() {
             deflate(self.q.since(0), residual, &mut self.overlaps);
             let coordinates = self.coordinates[signal..].iter_mut().step_by(self.signals);
-            coordinates
-                .zip(&self.overlaps)
-                .for_each(|(coordinate, &negated)| *coordinate -= negated);
+            coordinates.zip(&self.overlaps).for_each(|(coordinate, &negated)| *coordinate -= negated);
         }
         self.residual_norm = vector::norm(&self.residual);
         self.cleaned_at = self.residual_norm;
@@ -184,17 +172,11 @@ impl<T: Scalar> Basis<T> {
     }
 
     /// Drops the passengers, then reports the fit with its true residual. Returns ‖x‖.
-    pub fn conclude(
-        &mut self,
-        problem: &Problem<T>,
-        elimination: &mut Elimination<T>,
-        fit: &mut Fit<T>,
-    ) -> f64 {
+    pub fn conclude(&mut self, problem: &Problem<T>, elimination: &mut Elimination<T>, fit: &mut Fit<T>) -> f64 {
         let mut size = self.solve(&mut fit.coefficients);
         let negligible = problem.goal.rounding(0, size);
         // Removing an atom costs at least its coefficient over the norm of R⁻¹.
-        let safe =
-            negligible.powi(2) * self.growths.iter().map(|growth| growth * growth).sum::<f64>();
+        let safe = negligible.powi(2) * self.growths.iter().map(|growth| growth * growth).sum::<f64>();
         if fit.coefficients.iter().any(|coefficient| coefficient.power() <= safe) {
             elimination.start(self);
             elimination.remove_cheaper_than(negligible);
@@ -202,12 +184,7 @@ impl<T: Scalar> Basis<T> {
             size = self.solve(&mut fit.coefficients);
         }
         fit.support.clone_from(&self.support);
-        fit.residual = problem.atoms.residual(
-            problem.signals,
-            &fit.support,
-            &fit.coefficients,
-            &mut self.scratch,
-        );
+        fit.residual = problem.atoms.residual(problem.signals, &fit.support, &fit.coefficients, &mut self.scratch);
         size
     }
 }

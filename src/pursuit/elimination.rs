@@ -15,6 +15,8 @@ pub struct Elimination<T: Scalar> {
     pub support: Vec<usize>,
     /// The squared residual norm on those atoms.
     pub unexplained: f64,
+    /// ‖X‖, as of the last call to [`Self::cheapest`].
+    pub size: f64,
     /// The row of U that belongs to each of them.
     slots: Vec<usize>,
     stride: usize,
@@ -37,8 +39,7 @@ impl<T: Scalar> Elimination<T> {
         self.inverse.filled(self.stride * len, T::zero());
         self.coordinates.clear();
         for index in 0..len {
-            self.inverse[index * self.stride..][..=index]
-                .copy_from_slice(basis.inverse_column(index));
+            self.inverse[index * self.stride..][..=index].copy_from_slice(basis.inverse_column(index));
             let coordinates = basis.coordinates(index);
             self.coordinates.resize(self.stride * coordinates.len(), T::zero());
             self.coordinates[index..]
@@ -53,18 +54,13 @@ impl<T: Scalar> Elimination<T> {
     pub fn cheapest(&mut self) -> Option<(usize, f64)> {
         let (len, stride) = (self.support.len(), self.stride);
         let inverse = Columns::packed(&self.inverse[..len * stride], stride);
-        let (rows, coefficients) =
-            self.energies.filled(2 * stride, T::Part::default()).split_at_mut(stride);
+        let (rows, coefficients) = self.energies.filled(2 * stride, T::Part::default()).split_at_mut(stride);
         vector::add_powers(rows, inverse.data);
         for coordinates in self.coordinates.chunks(stride) {
-            vector::add_combination(
-                self.column.filled(stride, T::zero()),
-                inverse,
-                None,
-                &coordinates[..len],
-            );
+            vector::add_combination(self.column.filled(stride, T::zero()), inverse, None, &coordinates[..len]);
             vector::add_powers(coefficients, &self.column);
         }
+        self.size = self.slots.iter().map(|&slot| coefficients[slot].wide()).sum::<f64>().sqrt();
         let costs = self.slots.iter().map(|&slot| coefficients[slot].wide() / rows[slot].wide());
         // Among equals, the later atom goes.
         let (position, cost) = costs.enumerate().rev().min_by(|a, b| a.1.total_cmp(&b.1))?;
@@ -80,11 +76,7 @@ impl<T: Scalar> Elimination<T> {
         reflector.clear();
         reflector.extend((0..=last).map(|index| self.inverse[index * stride + slot].conjugate()));
         let (norm, end) = (vector::norm(reflector), reflector[last]);
-        let phase = if end.power() > 1e-30 * norm * norm {
-            end.times(1.0 / end.power().sqrt())
-        } else {
-            T::one()
-        };
+        let phase = if end.power() > 1e-30 * norm * norm { end.times(1.0 / end.power().sqrt()) } else { T::one() };
         reflector[last] += phase.times(norm);
         let length = vector::norm(reflector);
         vector::scale(reflector, std::f64::consts::SQRT_2 / length);

@@ -46,8 +46,7 @@ impl<T: Scalar> Matching<T> {
         fit: &mut Fit<T>,
     ) {
         let mut problem = *problem;
-        let max_picks =
-            max_picks.unwrap_or(10_000 + 20 * problem.goal.budget.min(problem.atoms.rows()));
+        let max_picks = max_picks.unwrap_or(10_000 + 20 * problem.goal.budget.min(problem.atoms.rows()));
         'start: loop {
             self.start(&problem, correlations, fit);
             // BMP's atoms need not be independent, so only the budget bounds their number.
@@ -87,9 +86,7 @@ impl<T: Scalar> Matching<T> {
     fn correlate(&mut self, problem: &Problem<T>, known: Option<&[T]>) {
         match known {
             Some(known) => self.correlations.assign(known),
-            None => problem
-                .atoms
-                .correlate(&self.state.residual, self.correlations.reuse(problem.atoms.stride())),
+            None => problem.atoms.correlate(&self.state.residual, self.correlations.reuse(problem.atoms.stride())),
         }
         self.computed_at = self.state.residual_norm;
         self.peaks.resize(problem.atoms.stride().div_ceil(GROUP), Best::default());
@@ -127,14 +124,11 @@ impl<T: Scalar> Matching<T> {
             let Some(atom) = self.best(problem) else { break };
             let span = problem.atoms.write_span(atom, &mut self.atom);
             let step = vector::dot(&self.atom, &self.state.residual[span.clone()]);
-            if step.power().is_nan()
-                || step.power() <= (4.0 * T::EPS * self.state.residual_norm).powi(2)
-            {
+            if step.power().is_nan() || step.power() <= (4.0 * T::EPS * self.state.residual_norm).powi(2) {
                 break;
             }
             vector::add_scaled(&mut self.state.residual[span.clone()], -step, &self.atom);
-            self.state.residual_norm =
-                (self.state.residual_norm.powi(2) - step.power()).max(0.0).sqrt();
+            self.state.residual_norm = (self.state.residual_norm.powi(2) - step.power()).max(0.0).sqrt();
             if span.len() == problem.atoms.rows() || self.state.residual_norm < measured_at / 2.0 {
                 measured_at = vector::norm(&self.state.residual);
                 self.state.residual_norm = measured_at;
@@ -149,18 +143,14 @@ impl<T: Scalar> Matching<T> {
         if self.screening
             && let Some(screen) = problem.atoms.screen()
         {
-            if let Ok(best) =
-                self.screened.best(problem.atoms, screen, Rule::Correlation, &mut self.state)
-            {
+            if let Ok(best) = self.screened.best(problem.atoms, screen, Rule::Correlation, &mut self.state) {
                 return best;
             }
             self.screening = false;
             self.correlate(problem, None);
         }
-        let best = self
-            .peaks
-            .iter()
-            .fold(Best::default(), |best, &peak| if peak.score > best.score { peak } else { best });
+        let best =
+            self.peaks.iter().fold(Best::default(), |best, &peak| if peak.score > best.score { peak } else { best });
         let updated = problem.gram.is_some() && self.computed_at != self.state.residual_norm;
         if updated && best.score < cancellation_limit::<T>() * self.computed_at.powi(2) {
             self.correlate(problem, None);
@@ -181,8 +171,7 @@ impl<T: Scalar> Matching<T> {
                 &mut self.correlations,
                 &mut self.rewritten,
             );
-            (0..self.rewritten.len())
-                .for_each(|index| self.find_peaks(self.rewritten[index].clone()));
+            (0..self.rewritten.len()).for_each(|index| self.find_peaks(self.rewritten[index].clone()));
         }
     }
 
@@ -192,8 +181,7 @@ impl<T: Scalar> Matching<T> {
             self.positions[atom] = self.sums.len() as u32;
             self.residuals.push(self.state.residual_norm);
         }
-        self.sums[self.positions[atom] as usize - 1] +=
-            Complex::new(step.real().wide(), step.imaginary().wide());
+        self.sums[self.positions[atom] as usize - 1] += Complex::new(step.real().wide(), step.imaginary().wide());
         fit.trace.picks.push(atom);
         fit.trace.residuals.push(self.state.residual_norm);
     }
@@ -217,22 +205,14 @@ impl<T: Scalar> Matching<T> {
             if self.positions[atom] as usize == seen + 1 {
                 if self.sums[seen].norm_sqr() > goal.rounding(0, size).powi(2) {
                     fit.support.push(atom);
-                    fit.coefficients.push(T::from_parts(
-                        Real::narrow(self.sums[seen].re),
-                        Real::narrow(self.sums[seen].im),
-                    ));
+                    fit.coefficients
+                        .push(T::from_parts(Real::narrow(self.sums[seen].re), Real::narrow(self.sums[seen].im)));
                 }
                 seen += 1;
             }
         }
-        fit.residual = problem.atoms.residual(
-            problem.signals,
-            &fit.support,
-            &fit.coefficients,
-            &mut self.atom,
-        );
-        fit.termination =
-            goal.verdict(fit.residual, fit.support.len(), size, stopped.unwrap_or(goal.spent));
+        fit.residual = problem.atoms.residual(problem.signals, &fit.support, &fit.coefficients, &mut self.atom);
+        fit.termination = goal.verdict(fit.residual, fit.support.len(), size, stopped.unwrap_or(goal.spent));
 
         let reached = aim.tolerance.is_some_and(|tolerance| self.state.residual_norm <= tolerance);
         if !reached || fit.termination != Termination::NoAtomHelps || round > 8 {

@@ -28,15 +28,10 @@ impl<T: Scalar> NonNegative<T> {
             // Walk toward the unconstrained fit until the first coefficient reaches zero.
             let blocking = (self.feasible.iter().zip(targets()).enumerate())
                 .filter(|&(_, (_, to))| to <= 0.0)
-                .map(|(position, (&from, to))| {
-                    (position, if from > 0.0 { from / (from - to) } else { 0.0 })
-                })
+                .map(|(position, (&from, to))| (position, if from > 0.0 { from / (from - to) } else { 0.0 }))
                 .min_by(|a, b| a.1.total_cmp(&b.1));
             let step = blocking.map_or(1.0, |(_, step)| step);
-            self.feasible
-                .iter_mut()
-                .zip(targets())
-                .for_each(|(from, to)| *from += step * (to - *from));
+            self.feasible.iter_mut().zip(targets()).for_each(|(from, to)| *from += step * (to - *from));
             let Some((position, _)) = blocking else { return basis.len() < len };
             self.feasible.remove(position);
             self.support.clone_from(&basis.support);

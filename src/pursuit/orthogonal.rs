@@ -35,13 +35,10 @@ impl<T: Scalar> Pursuit<T> {
         // fit. Then try again, with a margin, and pass over the atoms that cause the growth.
         for exponent in [0.5, 0.75] {
             let Some(error) = shortfall else { break };
-            let tolerance =
-                goal.tolerance.map(|tolerance| (tolerance - 2.0 * error).max(tolerance / 2.0));
-            let noise_limit =
-                (T::EPS.powf(exponent) * goal.norm).max(tolerance.unwrap_or(0.0) / 8.0);
+            let tolerance = goal.tolerance.map(|tolerance| (tolerance - 2.0 * error).max(tolerance / 2.0));
+            let noise_limit = (T::EPS.powf(exponent) * goal.norm).max(tolerance.unwrap_or(0.0) / 8.0);
             let mut retry = std::mem::take(&mut self.retry);
-            shortfall =
-                self.attempt(problem, rule, &Goal { tolerance, ..*goal }, noise_limit, &mut retry);
+            shortfall = self.attempt(problem, rule, &Goal { tolerance, ..*goal }, noise_limit, &mut retry);
             if retry.residual < fit.residual {
                 std::mem::swap(fit, &mut retry);
             }
@@ -78,22 +75,17 @@ impl<T: Scalar> Pursuit<T> {
         };
         problem.goal.tolerance = goal.tolerance;
         let mut size = self.basis.conclude(&problem, &mut self.elimination, fit);
-        while rule == Rule::PositiveCorrelation
-            && fit.coefficients.iter().any(|x| x.real().wide() <= 0.0)
-        {
+        while rule == Rule::PositiveCorrelation && fit.coefficients.iter().any(|x| x.real().wide() <= 0.0) {
             self.non_negative.reset();
             self.non_negative.restore(problem.atoms, &mut self.basis);
             size = self.basis.conclude(&problem, &mut self.elimination, fit);
         }
         fit.termination = problem.goal.verdict(fit.residual, fit.support.len(), size, stopped);
 
-        let (projected, rounding) =
-            (self.basis.residual_norm, goal.rounding(fit.support.len(), size));
-        let missed =
-            goal.tolerance.is_some_and(|tolerance| projected <= tolerance && tolerance > rounding);
+        let (projected, rounding) = (self.basis.residual_norm, goal.rounding(fit.support.len(), size));
+        let missed = goal.tolerance.is_some_and(|tolerance| projected <= tolerance && tolerance > rounding);
         let spoiled = missed || fit.residual > 1.1 * projected + rounding;
-        (spoiled && fit.termination != Termination::ToleranceMet)
-            .then_some(fit.residual - projected)
+        (spoiled && fit.termination != Termination::ToleranceMet).then_some(fit.residual - projected)
     }
 
     /// Starts a pursuit from those of the `seeds` that are independent.
@@ -110,21 +102,11 @@ impl<T: Scalar> Pursuit<T> {
     /// The most atoms whose basis vectors fit in memory.
     pub fn capacity(problem: &Problem<T>) -> usize {
         let matrix_free = problem.atoms.store.dense().is_none();
-        if matrix_free {
-            MAX_BASIS_BYTES / size_of::<T>() / problem.atoms.rows()
-        } else {
-            usize::MAX
-        }
+        if matrix_free { MAX_BASIS_BYTES / size_of::<T>() / problem.atoms.rows() } else { usize::MAX }
     }
 
     /// Adds atoms until there are `limit`, or says why it stopped short.
-    pub fn extend(
-        &mut self,
-        problem: &Problem<T>,
-        rule: Rule,
-        limit: usize,
-        fit: &mut Fit<T>,
-    ) -> Option<Termination> {
+    pub fn extend(&mut self, problem: &Problem<T>, rule: Rule, limit: usize, fit: &mut Fit<T>) -> Option<Termination> {
         while !self.is_within_target(&problem.goal) {
             if self.basis.len() >= limit {
                 return None;
@@ -134,9 +116,7 @@ impl<T: Scalar> Pursuit<T> {
                 return Some(Termination::IterationLimit);
             }
             let Some(atom) = self.add_best(problem, rule) else { break };
-            if rule == Rule::PositiveCorrelation
-                && self.non_negative.restore(problem.atoms, &mut self.basis)
-            {
+            if rule == Rule::PositiveCorrelation && self.non_negative.restore(problem.atoms, &mut self.basis) {
                 self.search.reset(problem, &self.basis.support);
                 self.search.exclude(atom);
             }

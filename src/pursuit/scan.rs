@@ -33,12 +33,7 @@ impl<T: Scalar> Scan<T> {
     }
 
     /// The best atom, if any correlates with the residual by more than rounding.
-    pub fn best(
-        &mut self,
-        problem: &Problem<T>,
-        rule: Rule,
-        basis: &mut Basis<T>,
-    ) -> Option<usize> {
+    pub fn best(&mut self, problem: &Problem<T>, rule: Rule, basis: &mut Basis<T>) -> Option<usize> {
         self.absorb(problem, rule, basis);
         loop {
             let fresh = self.computed_at.is_none();
@@ -48,15 +43,11 @@ impl<T: Scalar> Scan<T> {
             }
             let computed_at = *self.computed_at.get_or_insert(basis.residual_norm);
             let (mut best, least) = scores::best(rule, &self.correlations, &self.remaining);
-            if rule == Rule::Reduction
-                && least < cancellation_limit::<T>()
-                && self.recompute_short(problem, basis)
-            {
+            if rule == Rule::Reduction && least < cancellation_limit::<T>() && self.recompute_short(problem, basis) {
                 best = scores::best(rule, &self.correlations, &self.remaining).0;
             }
             let column = self.correlations[best.index..].iter().step_by(problem.atoms.stride());
-            let correlation =
-                if best.score > 0.0 { column.map(|x| x.power()).sum::<f64>().sqrt() } else { 0.0 };
+            let correlation = if best.score > 0.0 { column.map(|x| x.power()).sum::<f64>().sqrt() } else { 0.0 };
             // Updates leave an error in proportion to the residual that they started from.
             if fresh || correlation > cancellation_limit::<T>() * computed_at {
                 return (correlation > T::EPS * basis.residual_norm).then_some(best.index);
@@ -68,8 +59,7 @@ impl<T: Scalar> Scan<T> {
     fn absorb(&mut self, problem: &Problem<T>, rule: Rule, basis: &Basis<T>) {
         let (stride, rows) = (problem.atoms.stride(), problem.atoms.rows());
         let updating_saves_nothing = problem.goal.shape.signals == 1 && problem.gram.is_none();
-        if rule != Rule::Reduction && (updating_saves_nothing || rule == Rule::PositiveCorrelation)
-        {
+        if rule != Rule::Reduction && (updating_saves_nothing || rule == Rule::PositiveCorrelation) {
             self.computed_at = None;
             return;
         }
@@ -78,8 +68,7 @@ impl<T: Scalar> Scan<T> {
             let kept = if problem.gram.is_some() { first } else { 0 };
             let accurate = basis.growths[first].powi(4) * cancellation_limit::<T>() < 1.0;
             let count = if let Some(gram) = problem.gram.filter(|_| accurate) {
-                let (earlier, newest) =
-                    self.overlaps.resize((kept + 1) * stride).split_at_mut(kept * stride);
+                let (earlier, newest) = self.overlaps.resize((kept + 1) * stride).split_at_mut(kept * stride);
                 let (above, inverse_diagonal) = basis.q.triangle.column(first);
                 vector::write_scaled(newest, Real::narrow(-1.0), gram.column(basis.support[first]));
                 vector::add_combination(newest, Columns::packed(earlier, stride), None, above);
@@ -94,11 +83,7 @@ impl<T: Scalar> Scan<T> {
             for (index, overlaps) in (first..).zip(self.overlaps[kept * stride..].chunks(stride)) {
                 scores::deduct_powers(&mut self.remaining, overlaps);
                 if self.computed_at.is_some() {
-                    vector::subtract_outer(
-                        &mut self.correlations,
-                        overlaps,
-                        basis.coordinates(index),
-                    );
+                    vector::subtract_outer(&mut self.correlations, overlaps, basis.coordinates(index));
                 }
             }
             self.absorbed += count;
@@ -111,12 +96,8 @@ impl<T: Scalar> Scan<T> {
             refill(&mut self.reference, problem.atoms.count(), 1.0);
         }
         let mut any = false;
-        for (atom, (remaining, reference)) in
-            self.remaining.iter_mut().zip(&mut self.reference).enumerate()
-        {
-            if remaining.wide() < cancellation_limit::<T>() * *reference
-                && remaining.wide() > f64::NEG_INFINITY
-            {
+        for (atom, (remaining, reference)) in self.remaining.iter_mut().zip(&mut self.reference).enumerate() {
+            if remaining.wide() < cancellation_limit::<T>() * *reference && remaining.wide() > f64::NEG_INFINITY {
                 *reference = basis.remaining(problem.atoms, atom);
                 let dependent = *reference <= (32.0 * T::EPS).powi(2);
                 *remaining = Real::narrow(if dependent { f64::NEG_INFINITY } else { *reference });

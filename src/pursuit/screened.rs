@@ -21,9 +21,9 @@ pub struct Screened<T: Scalar> {
     scales: Buffer<f32>,
     /// The approximate ‖Qᴴa‖².
     spanned: Buffer<f32>,
-    /// A lower bound on ‖P⊥a‖.
+    /// A lower bound on ‖P⊥a‖².
     shortest: Buffer<f32>,
-    /// An upper bound on the root of the score, for a residual of unit norm.
+    /// An upper bound on the score, for a residual of unit norm.
     bounds: Buffer<f32>,
     absorbed: usize,
     scratch: Buffer<T>,
@@ -76,10 +76,7 @@ impl<T: Scalar> Screened<T> {
         if T::COMPLEX {
             // Im(aᴴx) is the real inner product of a with −ix.
             let turned = self.scratch.reuse(x.len());
-            turned
-                .iter_mut()
-                .zip(x)
-                .for_each(|(out, x)| *out = T::from_parts(x.imaginary(), -x.real()));
+            turned.iter_mut().zip(x).for_each(|(out, x)| *out = T::from_parts(x.imaginary(), -x.real()));
             self.probes[slot * T::PARTS + 1].set::<T::Part>(cast_slice(turned), 1.0 / norm);
         }
     }
@@ -90,55 +87,45 @@ impl<T: Scalar> Screened<T> {
         let stride = self.scales.len();
         vector::add_powers(&mut self.spanned, &self.products[T::PARTS * stride..]);
         let probe_error = screen.probe_error() * ((self.absorbed * T::PARTS) as f32).sqrt();
-        let (spanned, scales, errors) =
-            (&self.spanned[..stride], &self.scales[..], &screen.errors()[..stride]);
+        let (spanned, scales, errors) = (&self.spanned[..stride], &self.scales[..], &screen.errors()[..stride]);
         let shortest = &mut self.shortest[..stride];
         vectorized!(_ => for j in 0..stride {
-            let reach = (spanned[j].sqrt() + errors[j] + (1.0 + errors[j]) * probe_error) * scales[j];
-            let rest = 0.9999 - reach * reach;
-            shortest[j] = if rest > 1e-30 { rest } else { 1e-30 }.sqrt();
+            let error = errors[j] + (1.0 + errors[j]) * probe_error;
+            // (s + e)² ≤ (1 + t)·s² + (1 + 1/t)·e², which needs no root.
+            let rest = 0.9999 - (1.04 * spanned[j] + 26.0 * error * error) * scales[j] * scales[j];
+            shortest[j] = if rest > 1e-30 { rest } else { 1e-30 };
         })
     }
 
     fn bound(&mut self, screen: &Quantized, rule: Rule) {
         let stride = self.scales.len();
         let probe_error = screen.probe_error() * (T::PARTS as f32).sqrt();
-        let (re, im) =
-            (&self.products[..stride], &self.products[(T::PARTS - 1) * stride..][..stride]);
-        let (scales, errors, shortest) =
-            (&self.scales[..], &screen.errors()[..stride], &self.shortest[..stride]);
+        let (re, im) = (&self.products[..stride], &self.products[(T::PARTS - 1) * stride..][..stride]);
+        let (scales, errors, shortest) = (&self.scales[..], &screen.errors()[..stride], &self.shortest[..stride]);
         let bounds = &mut self.bounds.reuse(stride)[..stride];
         let sign_of_negatives = if rule == Rule::PositiveCorrelation { 0.0 } else { -1.0 };
         vectorized!(_ => for j in 0..stride {
             let real = if re[j] > 0.0 { re[j] } else { sign_of_negatives * re[j] };
             let size = if T::COMPLEX { (re[j] * re[j] + im[j] * im[j]).sqrt() } else { real };
-            bounds[j] = (size + errors[j] + (1.0 + errors[j]) * probe_error) * scales[j] / shortest[j];
+            bounds[j] = ((size + errors[j] + (1.0 + errors[j]) * probe_error) * scales[j]).powi(2) / shortest[j];
         })
     }
 
-    fn verify(
-        &mut self,
-        atoms: Atoms<T>,
-        rule: Rule,
-        basis: &mut Basis<T>,
-    ) -> Result<Option<usize>, Inconclusive> {
+    fn verify(&mut self, atoms: Atoms<T>, rule: Rule, basis: &mut Basis<T>) -> Result<Option<usize>, Inconclusive> {
         let favourite = scores::largest(&self.bounds).index;
         let mut best = Best { index: favourite, score: 0.0 };
         let (mut work, mut next, mut from) = (0, Some(favourite), 0);
         while let Some(atom) = next {
             atoms.write(atom, self.scratch.reuse(atoms.rows()));
             let correlation = vector::dot(&self.scratch, &basis.residual);
-            let usable = self.scales[atom] > 0.0
-                && (rule != Rule::PositiveCorrelation || correlation.real().wide() > 0.0);
-            let mut score =
-                if usable { correlation.power().sqrt() / basis.residual_norm } else { 0.0 };
+            let usable =
+                self.scales[atom] > 0.0 && (rule != Rule::PositiveCorrelation || correlation.real().wide() > 0.0);
+            let mut score = if usable { correlation.power() / basis.residual_norm.powi(2) } else { 0.0 };
             work += 2;
-            if rule == Rule::Reduction
-                && score > T::EPS
-                && score >= best.score * f64::from(self.shortest[atom])
+            if rule == Rule::Reduction && score > T::EPS.powi(2) && score >= best.score * f64::from(self.shortest[atom])
             {
-                let remaining = basis.remaining(atoms, atom).sqrt();
-                score = if remaining > 32.0 * T::EPS { score / remaining } else { 0.0 };
+                let remaining = basis.remaining(atoms, atom);
+                score = if remaining > (32.0 * T::EPS).powi(2) { score / remaining } else { 0.0 };
                 work += basis.len();
             }
             if score > best.score || (score == best.score && atom < best.index) {
@@ -152,6 +139,6 @@ impl<T: Scalar> Screened<T> {
             next = scores::first_reaching(&self.bounds[from..], needed).map(|offset| from + offset);
             from = next.unwrap_or(0);
         }
-        Ok((best.score > T::EPS).then_some(best.index))
+        Ok((best.score > T::EPS.powi(2)).then_some(best.index))
     }
 }

@@ -1,6 +1,8 @@
 //! This crate's side of the peer benchmark: times one job on inputs that `main.py` wrote, and
 //! prints one line of JSON.
 
+mod learning;
+mod operators;
 mod selection;
 
 use std::error::Error;
@@ -37,24 +39,26 @@ enum Kind {
 #[derive(Subcommand)]
 enum Job {
     Select(selection::Job),
+    Learn(learning::Job),
+    Tones(operators::Tones),
+    Audio(operators::Audio),
 }
 
 /// Reads two `u64` for the shape, then the entries column by column.
-fn read<T: bytemuck::Pod + basis_selection::nalgebra::Scalar>(
-    folder: &Path,
-    name: &str,
-) -> Outcome<DMatrix<T>> {
+fn read<T: bytemuck::Pod + basis_selection::nalgebra::Scalar>(folder: &Path, name: &str) -> Outcome<DMatrix<T>> {
     let bytes = std::fs::read(folder.join(name))?;
     let [rows, columns]: [u64; 2] = bytemuck::pod_read_unaligned(&bytes[..16]);
     let entries = bytes[16..].chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned);
     Ok(DMatrix::from_iterator(rows as usize, columns as usize, entries))
 }
 
+/// Writes the entries column by column.
+fn write<T: Scalar>(folder: &Path, matrix: &DMatrix<T>) -> Outcome<()> {
+    Ok(std::fs::write(folder.join("output"), bytemuck::cast_slice(matrix.as_slice()))?)
+}
+
 /// The least time of `work` over at least two runs and 0.3 s, or of one run of over 2 s.
-fn fastest<I, R>(
-    mut prepare: impl FnMut() -> I,
-    mut work: impl FnMut(I) -> Outcome<R>,
-) -> Outcome<(f64, R)> {
+fn fastest<I, R>(mut prepare: impl FnMut() -> I, mut work: impl FnMut(I) -> Outcome<R>) -> Outcome<(f64, R)> {
     let (mut least, began) = (f64::INFINITY, Instant::now());
     let mut runs = 0;
     loop {
@@ -71,6 +75,9 @@ fn fastest<I, R>(
 fn run<T: Scalar>(arguments: &Arguments) -> Outcome<Report> {
     match &arguments.job {
         Job::Select(job) => job.run::<T>(&arguments.folder),
+        Job::Learn(job) => job.run::<T>(&arguments.folder),
+        Job::Tones(job) => job.run(&arguments.folder),
+        Job::Audio(job) => job.run(&arguments.folder),
     }
 }
 
@@ -83,8 +90,7 @@ fn main() -> Outcome<()> {
         Kind::Complex64 => run::<Complex<f32>>(&arguments),
         Kind::Complex128 => run::<Complex<f64>>(&arguments),
     }?;
-    let fields: Vec<String> =
-        report.iter().map(|(name, value)| format!("\"{name}\": {value:e}")).collect();
+    let fields: Vec<String> = report.iter().map(|(name, value)| format!("\"{name}\": {value:e}")).collect();
     println!("{{{}}}", fields.join(", "));
     Ok(())
 }

@@ -4,18 +4,23 @@ use std::path::Path;
 
 use basis_selection::nalgebra::{DMatrix, DVector, convert_unchecked};
 use basis_selection::{
-    BasisSelector, Bmp, Codes, Dictionary, JointSelection, Mmp, Ormp, Scalar, Selection, Stop,
+    BasisSelector, Bmp, Codes, Dictionary, Focuss, JointSelection, Mmp, Ormp, RegularizedFocuss, Scalar, Selection,
+    Stop,
 };
 use clap::{Args, ValueEnum};
 
-use crate::{Outcome, Report, fastest, read};
+use crate::{Outcome, Report, fastest, read, write};
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Selector {
+pub enum Selector {
     Bmp,
     Mmp,
     Ormp,
     NonNegative,
+    Focuss,
+    RegularizedFocuss,
+    /// Equation 12 as the paper has it.
+    BasicFocuss,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -40,6 +45,12 @@ pub struct Job {
     /// Leave the dictionary's set-up out of the time.
     #[arg(long)]
     prepared: bool,
+    /// Write the coefficients out.
+    #[arg(long)]
+    keep: bool,
+    /// Limit equation 12 to this many steps.
+    #[arg(long)]
+    steps: Option<usize>,
 }
 
 enum Results<T> {
@@ -52,36 +63,33 @@ impl<T: Scalar> Results<T> {
     /// Each signal's support and coefficients.
     fn entries(&self) -> Vec<(&[usize], Vec<T>)> {
         match self {
-            Self::Single(fits) => {
-                fits.iter().map(|fit| (fit.support(), fit.coefficients().to_vec())).collect()
-            }
-            Self::Batch(codes) => {
-                codes.iter().map(|fit| (fit.support(), fit.coefficients().to_vec())).collect()
-            }
+            Self::Single(fits) => fits.iter().map(|fit| (fit.support(), fit.coefficients().to_vec())).collect(),
+            Self::Batch(codes) => codes.iter().map(|fit| (fit.support(), fit.coefficients().to_vec())).collect(),
             Self::Joint(fits) => {
-                let column = |fit: &JointSelection<T>, j| {
-                    fit.coefficients().column(j).iter().copied().collect()
-                };
-                let columns = |fit| {
-                    (0..JointSelection::coefficients(fit).ncols())
-                        .map(move |j| (fit.support(), column(fit, j)))
-                };
+                let column = |fit: &JointSelection<T>, j| fit.coefficients().column(j).iter().copied().collect();
+                let columns =
+                    |fit| (0..JointSelection::coefficients(fit).ncols()).map(move |j| (fit.support(), column(fit, j)));
                 fits.iter().flat_map(columns).collect()
             }
         }
     }
 }
 
-impl Job {
-    fn selector(&self) -> Box<dyn BasisSelector> {
-        match self.selector {
+impl Selector {
+    pub fn boxed(self) -> Box<dyn BasisSelector> {
+        match self {
             Selector::Bmp => Box::new(Bmp::default()),
             Selector::Mmp => Box::new(Mmp::default()),
             Selector::Ormp => Box::new(Ormp::default()),
             Selector::NonNegative => Box::new(Mmp::default().non_negative()),
+            Selector::Focuss => Box::new(Focuss::default()),
+            Selector::RegularizedFocuss => Box::new(RegularizedFocuss::default()),
+            Selector::BasicFocuss => Box::new(Focuss::basic()),
         }
     }
+}
 
+impl Job {
     pub fn run<T: Scalar>(&self, folder: &Path) -> Outcome<Report> {
         let (atoms, signals) = (read::<T>(folder, "atoms")?, read::<T>(folder, "signals")?);
         let observed = match self.interface {
@@ -89,10 +97,12 @@ impl Job {
             _ => DMatrix::repeat(signals.nrows(), signals.ncols(), true),
         };
         let budget = self.sparsity.unwrap_or(usize::MAX);
-        let stop = self
-            .tolerance
-            .map_or(Stop::Sparsity(budget), |tolerance| Stop::Tol(tolerance).at_most(budget));
-        let (selector, prepared) = (self.selector(), Dictionary::new(atoms.clone())?);
+        let stop = self.tolerance.map_or(Stop::Sparsity(budget), |tolerance| Stop::Tol(tolerance).at_most(budget));
+        let selector = match (self.selector, self.steps) {
+            (Selector::BasicFocuss, Some(steps)) => Box::new(Focuss::basic().max_iterations(steps)),
+            _ => self.selector.boxed(),
+        };
+        let prepared = Dictionary::new(atoms.clone())?;
 
         let (seconds, (results, _)) = fastest(
             || (!self.prepared).then(|| atoms.clone()),
@@ -100,27 +110,15 @@ impl Job {
                 let dict = fresh.map_or_else(|| Ok(prepared.clone()), Dictionary::new)?;
                 let results = match self.interface {
                     Interface::Single => Results::Single(
-                        signals
-                            .column_iter()
-                            .map(|b| selector.select(&dict, b, stop))
-                            .collect::<Result<_, _>>()?,
+                        signals.column_iter().map(|b| selector.select(&dict, b, stop)).collect::<Result<_, _>>()?,
                     ),
-                    Interface::Batch => {
-                        Results::Batch(selector.select_batch(&dict, &signals, stop)?)
+                    Interface::Batch => Results::Batch(selector.select_batch(&dict, &signals, stop)?),
+                    Interface::Masked => {
+                        Results::Batch(selector.select_masked_batch(&dict, &signals, &observed, stop)?)
                     }
-                    Interface::Masked => Results::Batch(
-                        selector.select_masked_batch(&dict, &signals, &observed, stop)?,
-                    ),
                     Interface::Joint => {
-                        let solve = |first| {
-                            selector.select_joint(&dict, &signals.columns(first, self.group), stop)
-                        };
-                        Results::Joint(
-                            (0..signals.ncols())
-                                .step_by(self.group)
-                                .map(solve)
-                                .collect::<Result<_, _>>()?,
-                        )
+                        let solve = |first| selector.select_joint(&dict, &signals.columns(first, self.group), stop);
+                        Results::Joint((0..signals.ncols()).step_by(self.group).map(solve).collect::<Result<_, _>>()?)
                     }
                 };
                 Ok((results, dict))
@@ -136,15 +134,24 @@ impl Job {
             };
             let mut residual = signals.column(j).into_owned();
             total += energy(&residual);
-            support
-                .iter()
-                .zip(coefficients)
-                .for_each(|(&atom, x)| residual.axpy(-x, &atoms.column(atom), T::one()));
+            support.iter().zip(coefficients).for_each(|(&atom, x)| residual.axpy(-x, &atoms.column(atom), T::one()));
             (unexplained, nonzeros) = (unexplained + energy(&residual), nonzeros + support.len());
         }
+        if self.keep {
+            let mut dense = DMatrix::<T>::zeros(atoms.ncols(), signals.ncols());
+            for (j, (support, coefficients)) in results.entries().into_iter().enumerate() {
+                support.iter().zip(coefficients).for_each(|(&atom, x)| dense[(atom, j)] = x);
+            }
+            write(folder, &dense)?;
+        }
         let atoms_per_signal = nonzeros as f64 / signals.ncols() as f64;
+        let steps = match &results {
+            Results::Single(fits) => fits.iter().map(Selection::iterations).sum(),
+            _ => 0,
+        };
         Ok(vec![
             ("seconds", seconds),
+            ("steps", steps as f64),
             ("residual", (unexplained / total).sqrt()),
             ("atoms", atoms_per_signal),
         ])

@@ -46,9 +46,7 @@ impl<T: Scalar> Operator<T> for Dct<T> {
                     values[self.mirrored(f)] += x.to_parts() * phase.conj();
                 }
             },
-            |values| {
-                y.iter_mut().zip(values.iter().cycle()).for_each(|(y, &value)| *y = element(value))
-            },
+            |values| y.iter_mut().zip(values.iter().cycle()).for_each(|(y, &value)| *y = element(value)),
         );
     }
 
@@ -74,8 +72,7 @@ impl<T: Scalar> Operator<T> for Dct<T> {
         let mut norms = Vec::new();
         self.transform.run(
             |values| {
-                for t in (0..self.samples).filter(|&t| observed.is_none_or(|observed| observed[t]))
-                {
+                for t in (0..self.samples).filter(|&t| observed.is_none_or(|observed| observed[t])) {
                     values[t % values.len()].re += T::Part::narrow(1.0);
                 }
             },

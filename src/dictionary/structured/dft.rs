@@ -12,12 +12,7 @@ pub struct Dft<T: Scalar> {
 
 impl<T: Scalar> Dft<T> {
     pub fn new(samples: usize, frequencies: usize) -> Self {
-        Self {
-            samples,
-            frequencies,
-            transform: Transform::new(frequencies),
-            roots: Roots::new(frequencies),
-        }
+        Self { samples, frequencies, transform: Transform::new(frequencies), roots: Roots::new(frequencies) }
     }
 }
 
@@ -42,17 +37,10 @@ impl<T: Scalar> Operator<T> for Dft<T> {
         self.transform.run(
             |values| {
                 for period in y.chunks(self.frequencies) {
-                    values
-                        .iter_mut()
-                        .zip(period)
-                        .for_each(|(value, y)| *value += y.conjugate().to_parts());
+                    values.iter_mut().zip(period).for_each(|(value, y)| *value += y.conjugate().to_parts());
                 }
             },
-            |values| {
-                x.iter_mut()
-                    .zip(values)
-                    .for_each(|(x, &value)| *x = element::<T>(value).conjugate())
-            },
+            |values| x.iter_mut().zip(values).for_each(|(x, &value)| *x = element::<T>(value).conjugate()),
         );
     }
 
@@ -61,9 +49,7 @@ impl<T: Scalar> Operator<T> for Dft<T> {
     }
 
     fn column(&self, atom: usize, out: &mut [T]) {
-        out.iter_mut()
-            .zip(self.roots.series(0, atom, 0))
-            .for_each(|(out, root)| *out = rounded(root));
+        out.iter_mut().zip(self.roots.series(0, atom, 0)).for_each(|(out, root)| *out = rounded(root));
     }
 
     fn describe(&self, atom: usize) -> Option<AtomInfo> {

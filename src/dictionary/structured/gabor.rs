@@ -22,8 +22,7 @@ pub struct Gabor<T: Scalar> {
 
 impl<T: Scalar> Gabor<T> {
     pub fn new(samples: usize, len: usize, hop: usize) -> Self {
-        let gaussian =
-            |t: usize| (-18.0 * ((t as f64 - (len / 2) as f64) / len as f64).powi(2)).exp();
+        let gaussian = |t: usize| (-18.0 * ((t as f64 - (len / 2) as f64) / len as f64).powi(2)).exp();
         let window = (0..len).map(|t| Real::narrow(gaussian(t))).collect();
         Self { samples, hop, window, transform: Transform::new(len), roots: Roots::new(len) }
     }
@@ -51,22 +50,15 @@ impl<T: Scalar> Gabor<T> {
     fn analyze(&self, frames: Range<usize>, y: &[T], x: &mut [T]) {
         let cosines = if T::COMPLEX { self.len() } else { self.len() / 2 + 1 };
         for frame in frames {
-            let ((rows, part), x) =
-                (self.extent(frame), &mut x[frame * self.len()..][..self.len()]);
+            let ((rows, part), x) = (self.extent(frame), &mut x[frame * self.len()..][..self.len()]);
             self.transform.run(
                 |values| {
                     let weighted = y[rows].iter().zip(&self.window[part.clone()]);
-                    values[part]
-                        .iter_mut()
-                        .zip(weighted)
-                        .for_each(|(value, (y, &w))| *value = y.scale(w).to_parts());
+                    values[part].iter_mut().zip(weighted).for_each(|(value, (y, &w))| *value = y.scale(w).to_parts());
                 },
                 |values| {
                     x[..cosines].iter_mut().zip(values).for_each(|(x, &value)| *x = element(value));
-                    x.iter_mut()
-                        .zip(values)
-                        .skip(cosines)
-                        .for_each(|(x, value)| *x = T::from_real(value.im));
+                    x[cosines..].iter_mut().zip(&values[cosines..]).for_each(|(x, value)| *x = T::from_real(value.im));
                 },
             );
         }
@@ -74,11 +66,7 @@ impl<T: Scalar> Gabor<T> {
 
     fn frame_norms(&self, frame: usize, observed: Option<&[bool]>, norms: &mut Vec<f64>) {
         let (rows, part) = self.extent(frame);
-        let seen = || {
-            rows.clone()
-                .zip(part.clone())
-                .filter(|&(row, _)| observed.is_none_or(|observed| observed[row]))
-        };
+        let seen = || rows.clone().zip(part.clone()).filter(|&(row, _)| observed.is_none_or(|observed| observed[row]));
         let total: f64 = seen().map(|(_, t)| self.window[t].wide().powi(2)).sum();
         if T::COMPLEX {
             return norms.extend(std::iter::repeat_n(total.sqrt(), self.len()));
@@ -89,9 +77,7 @@ impl<T: Scalar> Gabor<T> {
                 norms.extend((0..self.len()).map(|bin| {
                     let oscillation = values[2 * bin % self.len()].re.wide();
                     let oscillation = if self.is_sine(bin) { -oscillation } else { oscillation };
-                    sinusoid_norm(total, oscillation, || {
-                        column_norm(self, frame * self.len() + bin, observed)
-                    })
+                    sinusoid_norm(total, oscillation, || column_norm(self, frame * self.len() + bin, observed))
                 }));
             },
         );
@@ -115,9 +101,7 @@ impl<T: Scalar> Operator<T> for Gabor<T> {
                     }
                 },
                 |values| {
-                    for ((y, &value), &w) in
-                        y[rows].iter_mut().zip(&values[part.clone()]).zip(&self.window[part])
-                    {
+                    for ((y, &value), &w) in y[rows].iter_mut().zip(&values[part.clone()]).zip(&self.window[part]) {
                         *y += element::<T>(value).conjugate().scale(w);
                     }
                 },
@@ -129,17 +113,10 @@ impl<T: Scalar> Operator<T> for Gabor<T> {
         self.analyze(0..self.frames(), y, x);
     }
 
-    fn adjoint_near(
-        &self,
-        y: &[T],
-        changed: Range<usize>,
-        x: &mut [T],
-        rewritten: &mut Vec<Range<usize>>,
-    ) {
+    fn adjoint_near(&self, y: &[T], changed: Range<usize>, x: &mut [T], rewritten: &mut Vec<Range<usize>>) {
         let before = self.len() / 2;
         let end = (changed.end + before).div_ceil(self.hop).min(self.frames());
-        let start =
-            (changed.start + 1).saturating_sub(self.len() - before).div_ceil(self.hop).min(end);
+        let start = (changed.start + 1).saturating_sub(self.len() - before).div_ceil(self.hop).min(end);
         self.analyze(start..end, y, x);
         rewritten.push(start * self.len()..end * self.len());
     }

@@ -19,13 +19,7 @@ impl<T: Scalar> Operator<T> for Identity {
         x.copy_from_slice(y);
     }
 
-    fn adjoint_near(
-        &self,
-        y: &[T],
-        changed: Range<usize>,
-        x: &mut [T],
-        rewritten: &mut Vec<Range<usize>>,
-    ) {
+    fn adjoint_near(&self, y: &[T], changed: Range<usize>, x: &mut [T], rewritten: &mut Vec<Range<usize>>) {
         x[changed.clone()].copy_from_slice(&y[changed.clone()]);
         rewritten.push(changed);
     }

@@ -96,12 +96,7 @@ impl<T: Scalar> Dictionary<T> {
     /// window (rounded up), which would leave samples almost uncovered.
     pub fn gabor(samples: usize, window: usize, hop: usize) -> Result<Self, Error> {
         require(window > 0, "the window", window, "at least 1")?;
-        require(
-            (1..=window.div_ceil(2)).contains(&hop),
-            "the hop",
-            hop,
-            "from 1 to half the window",
-        )?;
+        require((1..=window.div_ceil(2)).contains(&hop), "the hop", hop, "from 1 to half the window")?;
         check_shape((samples, samples.div_ceil(hop).saturating_mul(window)))?;
         Self::from_operator(Gabor::new(samples, window, hop))
     }
@@ -133,9 +128,7 @@ impl<T: Scalar> Dictionary<T> {
         } else {
             T::engine().store_operator(union)?
         };
-        let shifts = parts
-            .iter()
-            .flat_map(|part| (0..part.atom_count()).map(|atom| part.store().shift(atom)));
+        let shifts = parts.iter().flat_map(|part| (0..part.atom_count()).map(|atom| part.store().shift(atom)));
         Ok(Self::from_store(store.shifted_by(shifts.collect())))
     }
 }

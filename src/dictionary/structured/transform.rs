@@ -24,8 +24,7 @@ impl<R: Real> Transform<R> {
     /// Lets `fill` write into zeros, replaces them with Σ x(t)·exp(−2πi·t·f/len), and calls `read`.
     pub fn run(&self, fill: impl FnOnce(&mut [Complex<R>]), read: impl FnOnce(&[Complex<R>])) {
         let plan = self.plan.get_or_init(|| R::plan_fft(self.len, FftDirection::Forward));
-        let mut buffer =
-            self.spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+        let mut buffer = self.spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
         buffer.resize(self.len + plan.get_inplace_scratch_len(), Complex::default());
         let (values, scratch) = buffer.split_at_mut(self.len);
         values.fill(Complex::default());
@@ -53,8 +52,7 @@ impl Roots {
             // Reducing to one quadrant keeps every root accurate, and the zeros exact.
             let (quadrant, rest) = (4 * k as u64 / order as u64, 4 * k as u64 % order as u64);
             let (sin, cos) = (TAU / 4.0 * (rest as f64 / order as f64)).sin_cos();
-            let (re, im) =
-                [(cos, -sin), (-sin, -cos), (-cos, sin), (sin, cos)][quadrant as usize % 4];
+            let (re, im) = [(cos, -sin), (-sin, -cos), (-cos, sin), (sin, cos)][quadrant as usize % 4];
             Complex::new(re, im)
         };
         let coarse = (0..=order >> shift).map(|k| root(k << shift)).collect();
@@ -71,12 +69,7 @@ impl Roots {
     }
 
     /// The roots for k = first·step, (first + 1)·step, … plus `offset`, without end.
-    pub fn series(
-        &self,
-        offset: usize,
-        step: usize,
-        first: usize,
-    ) -> impl Iterator<Item = Complex<f64>> {
+    pub fn series(&self, offset: usize, step: usize, first: usize) -> impl Iterator<Item = Complex<f64>> {
         let step = step % self.order;
         let mut k = ((offset as u64 + step as u64 * first as u64) % self.order as u64) as usize;
         std::iter::repeat_with(move || {

@@ -37,9 +37,7 @@ impl<T: Scalar> Operator<T> for Union<T> {
         let mut term = y.to_vec();
         for (part, atoms) in &self.0 {
             match &part.store().source {
-                Source::Dense(dense) => {
-                    vector::add_combination(y, dense.columns(), None, &x[atoms.clone()])
-                }
+                Source::Dense(dense) => vector::add_combination(y, dense.columns(), None, &x[atoms.clone()]),
                 Source::Operator(operator) => {
                     operator.apply(&x[atoms.clone()], &mut term);
                     vector::add_scaled(y, T::one(), &term);
@@ -51,21 +49,13 @@ impl<T: Scalar> Operator<T> for Union<T> {
     fn adjoint(&self, y: &[T], x: &mut [T]) {
         for (part, atoms) in &self.0 {
             match &part.store().source {
-                Source::Dense(dense) => {
-                    vector::correlate(dense.columns(), y, &mut x[atoms.clone()])
-                }
+                Source::Dense(dense) => vector::correlate(dense.columns(), y, &mut x[atoms.clone()]),
                 Source::Operator(operator) => operator.adjoint(y, &mut x[atoms.clone()]),
             }
         }
     }
 
-    fn adjoint_near(
-        &self,
-        y: &[T],
-        changed: Range<usize>,
-        x: &mut [T],
-        rewritten: &mut Vec<Range<usize>>,
-    ) {
+    fn adjoint_near(&self, y: &[T], changed: Range<usize>, x: &mut [T], rewritten: &mut Vec<Range<usize>>) {
         for (part, atoms) in &self.0 {
             let (x, listed) = (&mut x[atoms.clone()], rewritten.len());
             match &part.store().source {
@@ -73,9 +63,7 @@ impl<T: Scalar> Operator<T> for Union<T> {
                     vector::correlate(dense.columns(), y, x);
                     rewritten.push(0..x.len());
                 }
-                Source::Operator(operator) => {
-                    operator.adjoint_near(y, changed.clone(), x, rewritten)
-                }
+                Source::Operator(operator) => operator.adjoint_near(y, changed.clone(), x, rewritten),
             }
             rewritten[listed..]
                 .iter_mut()

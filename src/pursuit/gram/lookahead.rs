@@ -11,7 +11,7 @@ use super::path::{Path, State};
 use super::table::{Pair, Table, Tile, deflate, import, width};
 use crate::Scalar;
 use crate::dictionary::Gram;
-use crate::kernel::{Buffer, Lanes, Real, Reals, refill};
+use crate::kernel::{Buffer, Lanes, Leader, Real, Reals, refill};
 
 const SHORTLIST: usize = 32;
 const MOST_PICKS: usize = 8;
@@ -30,13 +30,15 @@ impl<T: Scalar> Lookahead<T> {
     #[inline(always)]
     pub fn pays(table: &Table<T>, path: &Path<T>) -> bool {
         table.stride >= 512
-            && table.absorbed * table.stride * size_of::<T>() >= 48 << 10
-            && path.len() + 4 <= path.checkpoint
+            && (table.absorbed + 2) * table.stride * size_of::<T>() >= 32 << 10
+            && path.len() + 3 <= path.checkpoint
             && path.len() >= path.next_lookahead
     }
 
     /// Absorbs the path's newest pick and as many guesses as prove right, and finds the best atom.
-    #[inline(always)]
+    ///
+    /// It is a function of its own, which keeps the registers of the caller's loop free.
+    #[inline(never)]
     pub fn advance<S: Simd, const ORMP: bool>(
         &mut self,
         simd: S,
@@ -46,10 +48,13 @@ impl<T: Scalar> Lookahead<T> {
     ) {
         // As many picks as the registers hold: 32 of them with 512-bit vectors, and otherwise 16.
         let registers = if size_of::<Reals<S, T>>() == 64 { 32 } else { 16 };
-        match registers / 4 / T::PARTS {
-            8 => self.advance_by::<S, ORMP, 8>(simd, gram, table, path),
-            _ => self.advance_by::<S, ORMP, 4>(simd, gram, table, path),
-        }
+        simd.vectorize(
+            #[inline(always)]
+            || match registers / 4 / T::PARTS {
+                8 => self.advance_by::<S, ORMP, 8>(simd, gram, table, path),
+                _ => self.advance_by::<S, ORMP, 4>(simd, gram, table, path),
+            },
+        )
     }
 
     #[inline(always)]
@@ -65,19 +70,18 @@ impl<T: Scalar> Lookahead<T> {
         let bars = self.guess::<S, ORMP>(simd, gram, table, path, B);
 
         table.exchange::<S>(&mut self.backup, false);
-        path.support[first + 1..].iter().for_each(|&atom| _ = table.exclude::<S>(atom));
+        path.picks()[first + 1..].iter().for_each(|pick| _ = table.exclude::<S>(pick.atom));
         let right = self.absorb_and_check::<S, ORMP, B>(simd, gram, table, path, &bars);
         if first + right < path.len() {
             path.truncate(first + right);
             table.exchange::<S>(&mut self.backup, true);
-            path.support[first + 1..].iter().for_each(|&atom| _ = table.exclude::<S>(atom));
-        } else {
-            table.absorbed = path.len();
+            table.absorbed = first;
+            path.picks()[first + 1..].iter().for_each(|pick| _ = table.exclude::<S>(pick.atom));
+            table.replay::<S, ORMP>(simd, path, path.len());
         }
         if right <= 2 {
-            path.next_lookahead = path.len() + MOST_PICKS;
+            path.next_lookahead = path.len() + MOST_PICKS / 2;
         }
-        table.replay::<S, ORMP>(simd, path, path.len());
     }
 
     /// Lists up to [`SHORTLIST`] atoms of high score, in ascending order.
@@ -88,8 +92,10 @@ impl<T: Scalar> Lookahead<T> {
         let (mut data, depth) = table.tiles::<S>(0);
         for out in scores.chunks_exact_mut(2 * lanes) {
             let Some(tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth) else { break };
-            for (scores, out) in tile.scores().into_iter().zip(out.chunks_exact_mut(lanes)) {
-                scores.simd_gt(zero).select(scores, zero).store_slice(out);
+            for (half, out) in out.chunks_exact_mut(lanes).enumerate() {
+                let power = tile.correlations[half].power();
+                let rough = if ORMP { power * tile.remaining[half].approximate_recip() } else { power };
+                zero.max_precise(rough).store_slice(out);
             }
         }
         // Bisect for a bar that nearly a full shortlist clears.
@@ -99,9 +105,7 @@ impl<T: Scalar> Lookahead<T> {
             let bar = <Reals<S, T>>::splat(simd, Real::narrow(middle));
             let mut count = 0;
             for scores in scores.chunks_exact(lanes) {
-                count +=
-                    <Reals<S, T>>::from_slice(simd, scores).simd_gt(bar).to_bitmask().count_ones()
-                        as usize;
+                count += <Reals<S, T>>::from_slice(simd, scores).simd_gt(bar).to_bitmask().count_ones() as usize;
             }
             *(if count > SHORTLIST { &mut low } else { &mut high }) = middle;
             if (SHORTLIST * 3 / 4..=SHORTLIST).contains(&count) {
@@ -138,11 +142,8 @@ impl<T: Scalar> Lookahead<T> {
         self.table.gather::<S>(whole, &self.shortlist, SHORTLIST, first + picks);
         let column = self.column.filled(SHORTLIST, T::zero());
         for bar in &mut bars[..picks - 1] {
-            let (len, whole_column) = (path.len(), gram.column(path.support[self.table.absorbed]));
-            column
-                .iter_mut()
-                .zip(&self.shortlist)
-                .for_each(|(entry, &atom)| *entry = whole_column[atom]);
+            let (len, whole_column) = (path.len(), gram.column(path.picks()[self.table.absorbed].atom));
+            column.iter_mut().zip(&self.shortlist).for_each(|(entry, &atom)| *entry = whole_column[atom]);
             self.table.advance::<S, ORMP>(simd, column, path);
             let best = self.table.best;
             path.extend::<S>(&mut self.table, self.shortlist[best.index]);
@@ -174,23 +175,21 @@ impl<T: Scalar> Lookahead<T> {
         refill(&mut self.weights, (first + B) * B, T::zero());
         let weights = self.weights.as_chunks_mut::<B>().0;
         let (mut inverse_pivots, mut coordinates) = ([T::Part::default(); B], [T::zero(); B]);
-        let mut columns = [gram.column(path.support[first]); B];
+        let mut columns = [gram.column(path.picks()[first].atom); B];
         for pick in 0..count {
             let (above, inverse_pivot) = path.triangle.column(first + pick);
             weights.iter_mut().zip(above).for_each(|(weights, &entry)| weights[pick] = entry);
-            (inverse_pivots[pick], coordinates[pick]) =
-                (inverse_pivot, path.coordinates[first + pick]);
-            columns[pick] = gram.column(path.support[first + pick]);
+            (inverse_pivots[pick], coordinates[pick]) = (inverse_pivot, path.picks()[first + pick].coordinate);
+            columns[pick] = gram.column(path.picks()[first + pick].atom);
         }
         let (earlier, among) = weights.split_at(first);
         let among: [[T; B]; B] = std::array::from_fn(|row| among[row]);
         // A near tie counts as a wrong guess, and is left to a single step.
-        let bars: [T::Part; B] =
-            std::array::from_fn(|pick| Real::narrow(-bars[pick] * (1.0 - 8.0 * T::EPS)));
+        let bars: [T::Part; B] = std::array::from_fn(|pick| Real::narrow(-bars[pick] * (1.0 - 8.0 * T::EPS)));
 
         let zero = Lanes::<S, T>::zero(simd).re;
         let mut excesses = [zero - T::Part::narrow(1.0); B];
-        let (mut at, (mut data, depth)) = (0, table.tiles::<S>(first + B));
+        let (mut at, mut leader, (mut data, depth)) = (0, Leader::new(simd), table.tiles::<S>(first + B));
         while let Some(mut tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth) {
             let mut projected: [Pair<S, T>; B] = [[Lanes::zero(simd); 2]; B];
             for (projected, column) in projected.iter_mut().zip(columns) {
@@ -207,17 +206,15 @@ impl<T: Scalar> Lookahead<T> {
                     let bar = <Reals<S, T>>::splat(simd, bars[pick]);
                     for (correlations, remaining) in tile.correlations.into_iter().zip(tile.remaining) {
                         let excess = if ORMP { remaining.mul_add(bar, correlations.power()) } else { correlations.power() + bar };
-                        excesses[pick] = excess.simd_gt(excesses[pick]).select(excess, excesses[pick]);
+                        excesses[pick] = excesses[pick].max_precise(excess);
                     }
                 }
             });
-            tile.save();
+            tile.finish(&mut leader);
             at += width::<S, T>();
         }
-        1 + excesses[..count - 1]
-            .iter()
-            .take_while(|excess| excess.simd_lt(zero).all_true())
-            .count()
+        (table.absorbed, table.best) = (path.len(), leader.best());
+        1 + excesses[..count - 1].iter().take_while(|excess| excess.simd_lt(zero).all_true()).count()
     }
 }
 

@@ -4,6 +4,7 @@
 //! therefore measured on explicit vectors whenever the estimate is not good enough, and a signal
 //! that needs nearly dependent atoms is declined.
 
+mod joint;
 mod lookahead;
 mod path;
 mod settle;
@@ -11,6 +12,7 @@ mod table;
 
 use fearless_simd::Simd;
 
+use self::joint::Joint;
 use self::lookahead::Lookahead;
 use self::path::{Path, State};
 use self::settle::{Outcome, Settler};
@@ -20,35 +22,46 @@ use crate::Scalar;
 use crate::dictionary::{Atoms, Gram};
 use crate::fit::Fit;
 use crate::goal::Goal;
-use crate::kernel::vectorized;
+use crate::kernel::{Buffer, vectorized};
 
 /// Signals with their correlations Aᴴb, as packed and as padded columns.
 pub struct Block<'a, T: Scalar> {
     pub atoms: Atoms<'a, T>,
-    pub gram: &'a Gram<T>,
+    /// Without a table, as under a mask, each column of G is computed when its atom is picked.
+    pub gram: Option<&'a Gram<T>>,
     pub signals: &'a [T],
     pub correlations: &'a [T],
+    /// One for each signal, or one for all if they share a support.
     pub goals: &'a [Goal],
     /// Whether the picks and the residual after each are wanted.
     pub traced: bool,
 }
 
-/// One signal's pursuit.
+/// The pursuit of one support.
 #[derive(Default)]
 struct Track<T: Scalar> {
     table: Table<T>,
     path: Path<T>,
 }
 
+/// What the tracks use in turn.
+#[derive(Default)]
+struct Shared<T: Scalar> {
+    lookahead: Lookahead<T>,
+    joint: Joint<T>,
+    atom: Buffer<T>,
+    column: Buffer<T>,
+}
+
 #[derive(Default)]
 pub struct GramPursuit<T: Scalar> {
     tracks: [Track<T>; 4],
-    lookahead: Lookahead<T>,
+    shared: Shared<T>,
     settler: Settler<T>,
 }
 
 impl<T: Scalar> GramPursuit<T> {
-    /// Calls `emit` for each signal in turn, with its fit and true, or with false if it is declined.
+    /// Calls `emit` for each goal in turn, with its fit and true, or with false if it is declined.
     pub fn run(
         &mut self,
         block: &Block<T>,
@@ -57,54 +70,53 @@ impl<T: Scalar> GramPursuit<T> {
         emit: &mut dyn FnMut(usize, &mut Fit<T>, bool),
     ) {
         // A step on few atoms mostly waits for its own results, so several signals take turns.
-        let together = (4096 / (block.atoms.stride() * size_of::<T>())).clamp(1, self.tracks.len());
-        for (group, goals) in block.goals.chunks(together).enumerate() {
-            let (first, tracks) = (group * together, &mut self.tracks[..goals.len()]);
-            tracks
-                .iter_mut()
-                .zip(goals)
-                .for_each(|(track, goal)| track.path.start(goal, block.atoms.rank_bound()));
-            pursue(block, rule, first, tracks, &mut self.lookahead);
-            for (signal, track) in (first..).zip(tracks) {
-                let samples = &block.signals[signal * block.atoms.rows()..][..block.atoms.rows()];
+        let together = match block.atoms.stride() * size_of::<T>() {
+            ..=1024 => 4,
+            1025..=2048 => 2,
+            _ => 1,
+        };
+        let mut first = 0;
+        while first < block.goals.len() {
+            let tracks = &mut self.tracks[..together.min(block.goals.len() - first)];
+            let starts = tracks.iter_mut().zip(&block.goals[first..]);
+            starts.for_each(|(track, goal)| track.path.start(goal, block.atoms.rank_bound()));
+            pursue(block, rule, first, tracks, &mut self.shared);
+            for (index, track) in (first..).zip(tracks) {
+                let len = block.atoms.rows() * track.path.goal.shape.signals;
+                let samples = &block.signals[index * len..][..len];
                 loop {
-                    match self.settler.settle(block, samples, &mut track.path, fit) {
-                        Outcome::Resume => pursue(
-                            block,
-                            rule,
-                            signal,
-                            std::slice::from_mut(track),
-                            &mut self.lookahead,
-                        ),
-                        outcome => break emit(signal, fit, outcome == Outcome::Done),
+                    match self.settler.settle(block, samples, &mut track.path, &mut self.shared.joint, fit) {
+                        Outcome::Resume => pursue(block, rule, index, std::slice::from_mut(track), &mut self.shared),
+                        outcome => break emit(index, fit, outcome == Outcome::Done),
                     }
                 }
             }
+            first += together;
         }
     }
 }
 
-/// Runs the tracks, which belong to the signals from `first` on, until each has paused.
-fn pursue<T: Scalar>(
-    block: &Block<T>,
-    rule: Rule,
-    first: usize,
-    tracks: &mut [Track<T>],
-    lookahead: &mut Lookahead<T>,
-) {
-    vectorized!(simd => match rule {
-        Rule::Reduction => pursue_in::<_, T, true>(simd, block, first, tracks, lookahead),
-        _ => pursue_in::<_, T, false>(simd, block, first, tracks, lookahead),
-    })
+/// Runs the tracks, which belong to the goals from `first` on, until each has paused.
+fn pursue<T: Scalar>(block: &Block<T>, rule: Rule, first: usize, tracks: &mut [Track<T>], shared: &mut Shared<T>) {
+    match (rule, block.goals[first].shape.signals > 1) {
+        (Rule::Reduction, false) => {
+            vectorized!(simd => pursue_in::<_, T, true, false>(simd, block, first, tracks, shared))
+        }
+        (Rule::Reduction, true) => {
+            vectorized!(simd => pursue_in::<_, T, true, true>(simd, block, first, tracks, shared))
+        }
+        (_, false) => vectorized!(simd => pursue_in::<_, T, false, false>(simd, block, first, tracks, shared)),
+        (_, true) => vectorized!(simd => pursue_in::<_, T, false, true>(simd, block, first, tracks, shared)),
+    }
 }
 
 #[inline(always)]
-fn pursue_in<S: Simd, T: Scalar, const ORMP: bool>(
+fn pursue_in<S: Simd, T: Scalar, const ORMP: bool, const JOINT: bool>(
     simd: S,
     block: &Block<T>,
     first: usize,
     tracks: &mut [Track<T>],
-    lookahead: &mut Lookahead<T>,
+    Shared { lookahead, joint, atom, column }: &mut Shared<T>,
 ) {
     let stride = block.atoms.stride();
     let mut running = true;
@@ -112,22 +124,22 @@ fn pursue_in<S: Simd, T: Scalar, const ORMP: bool>(
         for (signal, Track { table, path }) in (first..).zip(&mut *tracks) {
             if path.state != State::Running {
                 continue;
-            } else if path.len() == 0 && path.passed_over == 0 {
-                table.start::<S, ORMP>(simd, &block.correlations[signal * stride..][..stride]);
-            } else if table.absorbed == path.len() {
-                table.replay::<S, ORMP>(simd, path, table.absorbed);
-            } else if Lookahead::pays(table, path) {
-                // A function of its own, which keeps this loop's registers free.
-                simd.vectorize(
-                    #[inline(always)]
-                    || lookahead.advance::<S, ORMP>(simd, block.gram, table, path),
-                );
-            } else {
-                table.advance::<S, ORMP>(
-                    simd,
-                    block.gram.column(path.support[table.absorbed]),
-                    path,
-                );
+            }
+            let fresh = path.len() == 0 && path.passed_over == 0;
+            let newest = if fresh { None } else { path.picks().get(table.absorbed).map(|pick| pick.atom) };
+            let column = match (newest, block.gram) {
+                (Some(newest), Some(gram)) => Some(gram.column(newest)),
+                (Some(newest), None) => Some(block.atoms.gram_column(newest, atom, column)),
+                (None, _) => None,
+            };
+            match (column, block.gram) {
+                _ if JOINT => joint.pass::<S, ORMP>(simd, fresh.then_some(block.correlations), column, table, path),
+                (None, _) if fresh => table.start::<S, ORMP>(simd, &block.correlations[signal * stride..][..stride]),
+                (None, _) => table.replay::<S, ORMP>(simd, path, table.absorbed),
+                (_, Some(gram)) if Lookahead::pays(table, path) => {
+                    lookahead.advance::<S, ORMP>(simd, gram, table, path)
+                }
+                (Some(column), _) => table.advance::<S, ORMP>(simd, column, path),
             }
         }
         running = false;

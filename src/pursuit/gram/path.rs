@@ -21,17 +21,25 @@ pub enum State {
     Declined,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Pick<T> {
+    pub atom: usize,
+    /// z = qᴴb.
+    pub coordinate: T,
+    /// The estimated squared residual norm before this pick.
+    unexplained: f64,
+}
+
 #[derive(Default)]
 pub struct Path<T: Scalar> {
     pub goal: Goal,
     pub state: State,
     pub checkpoint: usize,
-    pub support: Vec<usize>,
+    /// One for each column of the triangle, then room for more.
+    picks: Vec<Pick<T>>,
     pub triangle: Triangle<T>,
-    /// z = Qᴴb.
-    pub coordinates: Vec<T>,
-    /// The estimated squared residual norm after 0, 1, 2, … atoms.
-    pub unexplained: Vec<f64>,
+    /// The estimated squared residual norm.
+    pub unexplained: f64,
     /// The least squared distance of a picked atom from the span of those before it.
     pub least_pivot: f64,
     /// The error of `unexplained` if the atoms were orthogonal.
@@ -48,9 +56,10 @@ impl<T: Scalar> Path<T> {
     pub fn start(&mut self, goal: &Goal, rank_bound: usize) {
         self.goal = *goal;
         self.checkpoint = goal.first_checkpoint(rank_bound);
-        self.truncate(0);
-        self.unexplained.clear();
-        self.unexplained.push(0.0);
+        self.triangle.truncate(0);
+        if self.picks.len() < rank_bound {
+            self.picks.resize(rank_bound, Pick::default());
+        }
         self.anchor(goal.norm);
         (self.least_pivot, self.passed_over, self.next_lookahead) = (1.0, 0, 0);
         self.squared_tolerance = goal.tolerance.unwrap_or(0.0).powi(2);
@@ -60,23 +69,25 @@ impl<T: Scalar> Path<T> {
 
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.support.len()
+        self.triangle.len()
+    }
+
+    #[inline(always)]
+    pub fn picks(&self) -> &[Pick<T>] {
+        &self.picks[..self.len()]
     }
 
     /// Replaces the estimate with a measured residual norm, from which later errors grow anew.
     #[inline]
     pub fn anchor(&mut self, residual: f64) {
-        let len = self.len();
-        self.unexplained[len] = residual * residual;
+        self.unexplained = residual * residual;
         self.slack = 24.0 * T::EPS * self.goal.norm * residual;
     }
 
-    #[inline]
+    /// Undoes the picks from `len` on.
     pub fn truncate(&mut self, len: usize) {
-        self.support.truncate(len);
+        self.unexplained = self.picks[len].unexplained;
         self.triangle.truncate(len);
-        self.coordinates.truncate(len);
-        self.unexplained.truncate(len + 1);
         self.state = State::Running;
     }
 
@@ -85,8 +96,7 @@ impl<T: Scalar> Path<T> {
     pub fn extend<S: Simd>(&mut self, table: &mut Table<T>, atom: usize) {
         let len = self.len();
         let (correlation, pivot) = table.take_best::<S>(self.triangle.next_column());
-        let (dependent, noise) =
-            (pivot.wide() < cancellation_limit::<T>(), correlation.power() <= self.squared_noise);
+        let (dependent, noise) = (pivot.wide() < cancellation_limit::<T>(), correlation.power() <= self.squared_noise);
         if dependent || noise || table.best.score == 0.0 {
             // An atom in the span of the support can win on rounding errors alone.
             self.passed_over += 1;
@@ -101,16 +111,11 @@ impl<T: Scalar> Path<T> {
             self.state = State::Stalled;
             return;
         }
-        let unexplained = self.unexplained[len] - coordinate.power();
-        self.support.push(atom);
+        self.picks[len] = Pick { atom, coordinate, unexplained: self.unexplained };
         self.triangle.commit(inverse);
-        self.coordinates.push(coordinate);
-        self.unexplained.push(unexplained);
-        self.least_pivot =
-            if pivot.wide() < self.least_pivot { pivot.wide() } else { self.least_pivot };
-        if len + 1 >= self.checkpoint
-            || (unexplained - self.squared_tolerance) * self.least_pivot <= self.slack
-        {
+        self.unexplained -= coordinate.power();
+        self.least_pivot = if pivot.wide() < self.least_pivot { pivot.wide() } else { self.least_pivot };
+        if len + 1 >= self.checkpoint || (self.unexplained - self.squared_tolerance) * self.least_pivot <= self.slack {
             self.state = State::Paused;
         }
     }

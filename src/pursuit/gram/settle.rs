@@ -1,6 +1,7 @@
 //! What follows a pause: solve for the coefficients, check the estimate, and report or go on.
 
 use super::Block;
+use super::joint::Joint;
 use super::path::{Path, State};
 use crate::Scalar;
 use crate::fit::Fit;
@@ -22,12 +23,26 @@ pub struct Settler<T: Scalar> {
     norms: Vec<f64>,
 }
 
+/// The squared norm of each atom's coefficients.
+#[inline]
+fn powers<T: Scalar>(fit: &Fit<T>) -> impl Iterator<Item = f64> {
+    let (len, x) = (fit.support.len(), &fit.coefficients);
+    (0..len).map(move |position| {
+        let (mut at, mut power) = (position + len, x[position].power());
+        while at < x.len() {
+            (at, power) = (at + len, power + x[at].power());
+        }
+        power
+    })
+}
+
 impl<T: Scalar> Settler<T> {
     pub fn settle(
         &mut self,
         block: &Block<T>,
         signal: &[T],
         path: &mut Path<T>,
+        joint: &mut Joint<T>,
         fit: &mut Fit<T>,
     ) -> Outcome {
         if path.state == State::Declined {
@@ -35,34 +50,33 @@ impl<T: Scalar> Settler<T> {
         }
         let (goal, len) = (&path.goal, path.len());
         fit.reset(goal.norm);
-        fit.support.extend_from_slice(&path.support);
-        fit.coefficients.extend_from_slice(&path.coordinates);
-        path.triangle.solve(&mut fit.coefficients);
+        fit.support.extend(path.picks().iter().map(|pick| pick.atom));
+        if goal.shape.signals == 1 {
+            fit.coefficients.extend(path.picks().iter().map(|pick| pick.coordinate));
+            path.triangle.solve(&mut fit.coefficients);
+        } else {
+            joint.solve(path, &mut fit.coefficients);
+        }
         let (mut energy, mut least) = (0.0, f64::INFINITY);
-        for power in fit.coefficients.iter().map(|x| x.power()) {
+        for power in powers(fit) {
             (energy, least) = (energy + power, if power < least { power } else { least });
         }
         let size = energy.sqrt();
-        let (target, negligible) =
-            (goal.target(len, size), goal.rounding(0, size).powi(2) / path.least_pivot);
+        let (target, negligible) = (goal.target(len, size), goal.rounding(0, size).powi(2) / path.least_pivot);
         let suspect = 4096.0 * negligible;
 
         // The estimate is off by about ε(‖b‖² + ‖x‖²), which must be little beside ‖b‖·‖r‖.
-        let unexplained = path.unexplained[len];
+        let unexplained = path.unexplained;
         fit.residual = unexplained.max(0.0).sqrt();
-        let accurate = goal.norm * goal.norm + energy <= 16.0 * goal.norm * fit.residual;
+        let accurate = goal.norm * goal.norm + energy <= 64.0 * goal.norm * fit.residual;
         let decisive = (unexplained - target * target).abs() * path.least_pivot > path.slack;
         let coherent = path.least_pivot < 0.02;
         if !(accurate && decisive) || coherent || least <= suspect {
-            fit.residual =
-                block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
-            let nearly_exact = fit.residual > target
-                && fit.residual * path.least_pivot < 64.0 * goal.rounding(len, size);
-            let doubtful = least <= suspect
-                && fit.coefficients.iter().any(|x| x.power() > negligible && x.power() <= suspect);
-            if (coherent || nearly_exact || doubtful)
-                && !self.refine(block, signal, path, size, fit)
-            {
+            fit.residual = block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
+            let nearly_exact =
+                fit.residual > target && fit.residual * path.least_pivot < 64.0 * goal.rounding(len, size);
+            let doubtful = least <= suspect && powers(fit).any(|power| power > negligible && power <= suspect);
+            if (coherent || nearly_exact || doubtful) && !self.refine(block, signal, path, size, fit) {
                 return Outcome::Declined;
             }
         }
@@ -75,46 +89,39 @@ impl<T: Scalar> Settler<T> {
         } else if goal.auto {
             self.trace_residuals(path, fit.residual);
             match goal.review(&self.norms, open) {
-                Review::Continue(checkpoint) => {
-                    (path.checkpoint, path.state) = (checkpoint, State::Running)
-                }
+                Review::Continue(checkpoint) => (path.checkpoint, path.state) = (checkpoint, State::Running),
                 Review::Settle(goal) => path.start(&goal, block.atoms.rank_bound()),
             }
             return Outcome::Resume;
         }
         if block.traced {
             self.trace_residuals(path, fit.residual);
-            fit.trace.picks.clone_from(&path.support);
+            fit.trace.picks.clone_from(&fit.support);
             fit.trace.residuals.clone_from(&self.norms);
         }
         if least <= suspect && !self.drop_passengers(block, signal, negligible, target, fit) {
             return Outcome::Declined;
         }
-        fit.termination =
-            goal.verdict(fit.residual, fit.support.len(), size, goal.at_checkpoint(len));
+        fit.termination = goal.verdict(fit.residual, fit.support.len(), size, goal.at_checkpoint(len));
         Outcome::Done
     }
 
     /// Corrects x by (RᴴR)⁻¹Aᴴr, which restores the accuracy of QR; false if that does not converge.
-    fn refine(
-        &mut self,
-        block: &Block<T>,
-        signal: &[T],
-        path: &Path<T>,
-        size: f64,
-        fit: &mut Fit<T>,
-    ) -> bool {
+    fn refine(&mut self, block: &Block<T>, signal: &[T], path: &Path<T>, size: f64, fit: &mut Fit<T>) -> bool {
         for _ in 0..3 {
-            self.correction.clear();
-            for &atom in &fit.support {
-                block.atoms.write(atom, self.atom.reuse(signal.len()));
-                self.correction.push(vector::dot(&self.atom, &self.residual));
+            let (len, rows) = (fit.support.len(), block.atoms.rows());
+            self.correction.resize(fit.coefficients.len(), T::zero());
+            for (position, &atom) in fit.support.iter().enumerate() {
+                block.atoms.write(atom, self.atom.reuse(rows));
+                let entries = self.correction[position..].iter_mut().step_by(len).zip(self.residual.chunks(rows));
+                entries.for_each(|(entry, residual)| *entry = vector::dot(&self.atom, residual));
             }
-            path.triangle.solve_adjoint(&mut self.correction);
-            path.triangle.solve(&mut self.correction);
+            for correction in self.correction.chunks_mut(len.max(1)) {
+                path.triangle.solve_adjoint(correction);
+                path.triangle.solve(correction);
+            }
             vector::add_scaled(&mut fit.coefficients, T::one(), &self.correction);
-            fit.residual =
-                block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
+            fit.residual = block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
             if vector::energy(&self.correction) <= T::EPS * size * size {
                 return true;
             }
@@ -126,8 +133,8 @@ impl<T: Scalar> Settler<T> {
     fn trace_residuals(&mut self, path: &Path<T>, last: f64) {
         refill(&mut self.norms, path.len() + 1, last);
         let mut unexplained = last * last;
-        for (norm, coordinate) in self.norms.iter_mut().zip(&path.coordinates).rev() {
-            unexplained += coordinate.power();
+        for (norm, pick) in self.norms.iter_mut().zip(path.picks()).rev() {
+            unexplained += pick.coordinate.power();
             *norm = unexplained.sqrt();
         }
     }
@@ -141,15 +148,16 @@ impl<T: Scalar> Settler<T> {
         target: f64,
         fit: &mut Fit<T>,
     ) -> bool {
-        let mut powers = fit.coefficients.iter().map(|x| x.power());
-        fit.support.retain(|_| powers.next().is_some_and(|power| power > negligible));
-        if fit.support.len() == fit.coefficients.len() {
+        self.norms.clear();
+        self.norms.extend(powers(fit));
+        if self.norms.iter().all(|&power| power > negligible) {
             return true;
         }
-        fit.coefficients.retain(|x| x.power() > negligible);
+        let mut kept = self.norms.iter().map(|&power| power > negligible).cycle();
+        fit.support.retain(|_| kept.next() == Some(true));
+        fit.coefficients.retain(|_| kept.next() == Some(true));
         let before = fit.residual;
-        fit.residual =
-            block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
+        fit.residual = block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
         fit.residual <= if before <= target { target } else { before * (1.0 + T::EPS.sqrt()) }
     }
 }

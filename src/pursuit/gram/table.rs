@@ -38,7 +38,7 @@ pub fn width<S: Simd, T: Scalar>() -> usize {
 }
 
 #[inline(always)]
-fn load<S: Simd, T: Scalar>(simd: S, row: &[T]) -> Pair<S, T> {
+pub fn load<S: Simd, T: Scalar>(simd: S, row: &[T]) -> Pair<S, T> {
     let row = &row[..width::<S, T>()];
     [Lanes::load_split(simd, row), Lanes::load_split(simd, &row[Lanes::<S, T>::LEN..])]
 }
@@ -51,7 +51,7 @@ pub fn import<S: Simd, T: Scalar>(simd: S, values: &[T]) -> Pair<S, T> {
 }
 
 #[inline(always)]
-fn store<S: Simd, T: Scalar>(pair: Pair<S, T>, row: &mut [T]) {
+pub fn store<S: Simd, T: Scalar>(pair: Pair<S, T>, row: &mut [T]) {
     let row = &mut row[..width::<S, T>()];
     pair[0].store_split(row);
     pair[1].store_split(&mut row[Lanes::<S, T>::LEN..]);
@@ -81,13 +81,7 @@ impl<'a, S: Simd, T: Scalar, const ORMP: bool> Tile<'a, S, T, ORMP> {
         let (head, overlaps) = data.split_off_mut(..depth * width)?.split_at_mut(OVERLAPS * width);
         let remaining = load(simd, &head[REMAINING * width..]);
         let correlations = load(simd, &head[CORRELATIONS * width..]);
-        Some(Self {
-            simd,
-            head,
-            overlaps,
-            correlations,
-            remaining: [remaining[0].re, remaining[1].re],
-        })
+        Some(Self { simd, head, overlaps, correlations, remaining: [remaining[0].re, remaining[1].re] })
     }
 
     /// Takes from each Gram column its parts along the earlier picks: a row of `weights` for each.
@@ -103,12 +97,7 @@ impl<'a, S: Simd, T: Scalar, const ORMP: bool> Tile<'a, S, T, ORMP> {
 
     /// Scales a projected column to w = Aᴴq, stores it for pick `index`, and returns it.
     #[inline(always)]
-    pub fn record(
-        &mut self,
-        index: usize,
-        column: Pair<S, T>,
-        inverse_pivot: T::Part,
-    ) -> Pair<S, T> {
+    pub fn record(&mut self, index: usize, column: Pair<S, T>, inverse_pivot: T::Part) -> Pair<S, T> {
         let factor = SimdBase::splat(self.simd, inverse_pivot);
         let overlaps = [column[0].scale(factor), column[1].scale(factor)];
         store(overlaps, &mut self.overlaps[index * width::<S, T>()..]);
@@ -120,25 +109,34 @@ impl<'a, S: Simd, T: Scalar, const ORMP: bool> Tile<'a, S, T, ORMP> {
     pub fn absorb(&mut self, overlaps: Pair<S, T>, coordinate: T) {
         deflate(self.simd, &mut self.correlations, overlaps, coordinate);
         if ORMP {
-            self.remaining = [
-                overlaps[0].deduct_power(self.remaining[0]),
-                overlaps[1].deduct_power(self.remaining[1]),
-            ];
+            self.remaining = [overlaps[0].deduct_power(self.remaining[0]), overlaps[1].deduct_power(self.remaining[1])];
         }
     }
 
+    /// Sets α, and d for an empty support.
     #[inline(always)]
-    pub fn scores(&self) -> [Reals<S, T>; 2] {
-        let rule = if ORMP { Rule::Reduction } else { Rule::Correlation };
-        [
-            rule.score::<S, T>(self.correlations[0].power(), self.remaining[0]),
-            rule.score::<S, T>(self.correlations[1].power(), self.remaining[1]),
-        ]
+    pub fn begin(&mut self, correlations: Pair<S, T>) {
+        // Just under one, so that d errs low and a nearly dependent atom cannot hide a high score.
+        let whole = SimdBase::splat(self.simd, T::Part::narrow(1.0 - 8.0 * T::EPS));
+        (self.correlations, self.remaining) = (correlations, [whole; 2]);
     }
 
-    /// Writes α and d back.
+    /// |α|².
     #[inline(always)]
-    pub fn save(&mut self) {
+    pub fn power(&self) -> [Reals<S, T>; 2] {
+        [self.correlations[0].power(), self.correlations[1].power()]
+    }
+
+    /// Writes α and d back and enters the scores.
+    #[inline(always)]
+    pub fn finish(self, leader: &mut Leader<S, T>) {
+        let power = self.power();
+        self.finish_with(power, leader);
+    }
+
+    /// [`Self::finish`] with `power` in the place of |α|².
+    #[inline(always)]
+    pub fn finish_with(self, power: [Reals<S, T>; 2], leader: &mut Leader<S, T>) {
         let (width, lanes) = (width::<S, T>(), Lanes::<S, T>::LEN);
         store(self.correlations, &mut self.head[CORRELATIONS * width..]);
         if ORMP {
@@ -146,15 +144,9 @@ impl<'a, S: Simd, T: Scalar, const ORMP: bool> Tile<'a, S, T, ORMP> {
             self.remaining[0].store_slice(&mut row[..lanes]);
             self.remaining[1].store_slice(&mut row[lanes * T::PARTS..][..lanes]);
         }
-    }
-
-    /// Writes α and d back and enters the scores.
-    #[inline(always)]
-    fn finish(mut self, leader: &mut Leader<S, T>) {
-        self.save();
-        let [low, high] = self.scores();
-        leader.offer(low);
-        leader.offer(high);
+        let rule = if ORMP { Rule::Reduction } else { Rule::Correlation };
+        leader.offer(rule.score::<S, T>(power[0], self.remaining[0]));
+        leader.offer(rule.score::<S, T>(power[1], self.remaining[1]));
     }
 }
 
@@ -198,12 +190,10 @@ impl<T: Scalar> Table<T> {
     #[inline(always)]
     pub fn start<S: Simd, const ORMP: bool>(&mut self, simd: S, correlations: &[T]) {
         self.lay_out(correlations.len(), 7);
-        // Just under one, so that d errs low and a nearly dependent atom cannot hide a high score.
-        let whole = SimdBase::splat(simd, T::Part::narrow(1.0 - 8.0 * T::EPS));
         let (mut leader, (mut data, depth)) = (Leader::new(simd), self.tiles::<S>(0));
         for correlations in correlations.chunks_exact(width::<S, T>()) {
             let Some(mut tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth) else { break };
-            (tile.correlations, tile.remaining) = (import(simd, correlations), [whole; 2]);
+            tile.begin(import(simd, correlations));
             tile.finish(&mut leader);
         }
         (self.absorbed, self.best) = (0, leader.best());
@@ -213,8 +203,7 @@ impl<T: Scalar> Table<T> {
     #[inline(always)]
     pub fn advance<S: Simd, const ORMP: bool>(&mut self, simd: S, column: &[T], path: &Path<T>) {
         let index = self.absorbed;
-        let ((above, inverse_pivot), coordinate) =
-            (path.triangle.column(index), path.coordinates[index]);
+        let ((above, inverse_pivot), coordinate) = (path.triangle.column(index), path.picks()[index].coordinate);
         let (mut leader, (mut data, depth)) = (Leader::new(simd), self.tiles::<S>(index + 1));
         for column in column.chunks_exact(width::<S, T>()) {
             let Some(mut tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth) else { break };
@@ -234,10 +223,7 @@ impl<T: Scalar> Table<T> {
         let (mut leader, (mut data, depth)) = (Leader::new(simd), self.tiles::<S>(end));
         while let Some(mut tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth) {
             for index in picks.clone() {
-                tile.absorb(
-                    load(simd, &tile.overlaps[index * width::<S, T>()..]),
-                    path.coordinates[index],
-                );
+                tile.absorb(load(simd, &tile.overlaps[index * width::<S, T>()..]), path.picks()[index].coordinate);
             }
             tile.finish(&mut leader);
         }
@@ -252,14 +238,20 @@ impl<T: Scalar> Table<T> {
         (atom / width * self.depth * row + Lanes::<S, T>::split_position(atom % width), row)
     }
 
-    /// Takes an atom out of the running and returns its α.
+    /// Sets an atom's α and returns the old one.
     #[inline(always)]
-    pub fn exclude<S: Simd>(&mut self, atom: usize) -> T {
+    pub fn exchange_correlation<S: Simd>(&mut self, atom: usize, value: T) -> T {
         let (at, _) = self.locate::<S>(atom);
         let parts: &mut [T::Part] = cast_slice_mut(&mut self.data);
         let correlation = Lanes::<S, T>::read_split(parts, at);
-        parts[at] = Real::narrow(f64::NAN);
+        Lanes::<S, T>::write_split(parts, at, value);
         correlation
+    }
+
+    /// Takes an atom out of the running and returns its α.
+    #[inline(always)]
+    pub fn exclude<S: Simd>(&mut self, atom: usize) -> T {
+        self.exchange_correlation::<S>(atom, T::from_real(Real::narrow(f64::NAN)))
     }
 
     /// Excludes the best atom, writes its column of R, and returns its α and its squared pivot.
@@ -284,13 +276,13 @@ impl<T: Scalar> Table<T> {
         for slot in 0..stride {
             let ((source, row), (target, _)) =
                 (whole.locate::<S>(atoms[slot.min(atoms.len() - 1)]), self.locate::<S>(slot));
-            let len =
-                (OVERLAPS + whole.absorbed - 1) * row + 1 + (T::PARTS - 1) * Lanes::<S, T>::LEN;
             let to: &mut [T::Part] = cast_slice_mut(&mut self.data);
-            for (to, from) in
-                to[target..][..len].chunks_mut(row).zip(from[source..][..len].chunks(row))
-            {
-                Lanes::<S, T>::write_split(to, 0, Lanes::<S, T>::read_split(from, 0));
+            for index in 0..OVERLAPS + whole.absorbed {
+                Lanes::<S, T>::write_split(
+                    to,
+                    target + index * row,
+                    Lanes::<S, T>::read_split(from, source + index * row),
+                );
             }
             if slot >= atoms.len() {
                 self.exclude::<S>(slot);

@@ -1,0 +1,127 @@
+//! How often each selector finds the planted atoms, and how long it takes. Prints Markdown rows.
+//!
+//! `cargo bench --bench recovery -- [FILTER] [--trials N] [--seed S]`
+
+use std::time::Instant;
+
+use basis_selection::nalgebra::DVector;
+use basis_selection::problems::{Planted, T1, T2};
+use basis_selection::rand::SeedableRng;
+use basis_selection::rand::rngs::Xoshiro256PlusPlus;
+use basis_selection::{BasisSelector, Error, Focuss, Ormp, RegularizedFocuss, Scalar, Selection, Stop};
+use clap::Parser;
+
+#[derive(Parser)]
+struct Arguments {
+    /// Run only the cases whose name contains this.
+    #[arg(default_value = "")]
+    filter: String,
+    #[arg(long, default_value_t = 1000)]
+    trials: usize,
+    #[arg(long, default_value_t = 2027)]
+    seed: u64,
+    /// Passed by Cargo.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+type Rule<T> = fn(&Planted<T>) -> Stop;
+
+fn exactly<T: Scalar>(_: &Planted<T>) -> Stop {
+    Stop::Tol(0.0)
+}
+
+fn to_noise<T: Scalar>(problem: &Planted<T>) -> Stop {
+    Stop::Tol(problem.noise_norm)
+}
+
+fn auto<T: Scalar>(_: &Planted<T>) -> Stop {
+    Stop::Auto
+}
+
+fn error_db<T: Scalar>(problem: &Planted<T>, x: &DVector<T>) -> f64 {
+    let ratio = (x - &problem.coefficients).norm() / problem.coefficients.norm();
+    20.0 * basis_selection::nalgebra::convert_unchecked::<_, f64>(ratio).log10()
+}
+
+/// The coefficient error of least squares on the planted support.
+fn oracle_db<T: Scalar>(problem: &Planted<T>) -> f64 {
+    let atoms = problem.dictionary.to_matrix().select_columns(&problem.support);
+    let fitted = atoms.ad_mul(&atoms).lu().solve(&atoms.ad_mul(&problem.signal)).expect("independent atoms");
+    let mut x = DVector::zeros(problem.coefficients.len());
+    problem.support.iter().zip(&fitted).for_each(|(&atom, &value)| x[atom] = value);
+    error_db(problem, &x)
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+impl Arguments {
+    fn case<T: Scalar>(
+        &self,
+        name: &str,
+        stop: Rule<T>,
+        draw: impl Fn(&mut Xoshiro256PlusPlus) -> Result<Planted<T>, Error>,
+    ) -> Result<(), Error> {
+        if !name.contains(&self.filter) {
+            return Ok(());
+        }
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
+        let problems = (0..self.trials).map(|_| draw(&mut rng)).collect::<Result<Vec<_>, _>>()?;
+        let selectors: [&dyn BasisSelector; 3] = [&Ormp::default(), &Focuss::default(), &RegularizedFocuss::default()];
+        print!("| {name} |");
+        for selector in &selectors {
+            let start = Instant::now();
+            let solve = |problem: &Planted<T>| selector.select(&problem.dictionary, &problem.signal, stop(problem));
+            let fits: Vec<Selection<T>> = problems.iter().map(solve).collect::<Result<_, _>>()?;
+            let milliseconds = 1e3 * start.elapsed().as_secs_f64() / self.trials as f64;
+            let pairs = || problems.iter().zip(&fits);
+            let exact = pairs().filter(|(problem, fit)| fit.support() == problem.support).count();
+            print!(" {:.1}%, {milliseconds:.2} ms", 100.0 * exact as f64 / self.trials as f64);
+            if problems[0].noise_norm > 0.0 {
+                let ours = median(pairs().map(|(problem, fit)| error_db(problem, &fit.to_dense())));
+                print!(", {:+.2} dB", ours - median(problems.iter().map(oracle_db)));
+            }
+            print!(" |");
+        }
+        println!();
+        Ok(())
+    }
+}
+
+fn main() -> Result<(), Error> {
+    let run = Arguments::parse();
+    println!("| case | Ormp | Focuss | RegularizedFocuss |\n|---|---|---|---|");
+    run.case::<f64>("20×30, k=7", exactly, |rng| T1::new(20, 30, 7).generate(rng))?;
+    for k in [20, 24, 28] {
+        run.case::<f64>(&format!("64×256, k={k}"), exactly, |rng| T1::new(64, 256, k).generate(rng))?;
+    }
+    run.case::<f32>("64×256, k=24, f32", exactly, |rng| T1::new(64, 256, 24).generate(rng))?;
+    run.case::<f64>("64×256, k=16, ±1", exactly, |rng| T1::new(64, 256, 16).unit_amplitudes().generate(rng))?;
+    let adjacent = T2::new(32, 128, &[5, 6]).random_phases();
+    run.case("T2, adjacent", exactly, |rng| adjacent.generate::<f64>(rng))?;
+    run.case("T2, adjacent, f32", exactly, |rng| adjacent.generate::<f32>(rng))?;
+
+    let tones = T2::new(32, 128, &[5, 7]).random_phases().snr_db(20.0);
+    run.case("T2, two apart, 20 dB, Tol", to_noise, |rng| tones.generate::<f64>(rng))?;
+    run.case("T2, two apart, 20 dB, Auto", auto, |rng| tones.generate::<f64>(rng))?;
+    for (name, stop) in [("Tol", to_noise as Rule<f64>), ("Auto", auto)] {
+        run.case(&format!("64×256, k=10, 30 dB, {name}"), stop, |rng| {
+            T1::new(64, 256, 10).snr_db(30.0).generate(rng)
+        })?;
+        let signs = T1::new(64, 256, 16).unit_amplitudes().snr_db(20.0);
+        run.case(&format!("64×256, k=16, ±1, 20 dB, {name}"), stop, |rng| signs.generate(rng))?;
+    }
+    fn noise<T: Scalar>(mut problem: Planted<T>) -> Planted<T> {
+        (problem.support, problem.noise_norm) = (Vec::new(), 0.0);
+        problem
+    }
+    for (rows, atoms) in [(20, 30), (64, 256)] {
+        let drowned = T1::new(rows, atoms, 1).snr_db(-200.0);
+        run.case::<f64>(&format!("{rows}×{atoms}, pure noise, Auto"), auto, |rng| drowned.generate(rng).map(noise))?;
+    }
+    run.case("T2, pure noise, Auto", auto, |rng| T2::default().snr_db(-200.0).generate::<f64>(rng).map(noise))
+}

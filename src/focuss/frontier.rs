@@ -1,0 +1,119 @@
+//! The best support seen of each size, and the choice among them.
+
+use super::iterate::Iterate;
+use crate::fit::Fit;
+use crate::goal::Goal;
+use crate::kernel::{refill, scores, vector};
+use crate::pursuit::{Problem, Pursuit};
+use crate::{Scalar, Termination};
+
+#[derive(Default)]
+pub struct Frontier {
+    /// By size; infinite where nothing was seen.
+    residuals: Vec<f64>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Default)]
+pub struct Entry {
+    pub support: Vec<usize>,
+    /// The norm of what its least useful atom alone explains.
+    pub weakest: f64,
+    /// The residual norm at which this support is within the goal's target.
+    target: f64,
+}
+
+impl Frontier {
+    pub fn reset(&mut self, goal: &Goal) {
+        refill(&mut self.residuals, 1, goal.norm);
+        refill(&mut self.entries, 1, Entry::default());
+    }
+
+    /// Enters the pursuit's support, and those of its subsets by backward elimination that the goal
+    /// could choose.
+    pub fn record<T: Scalar>(&mut self, goal: &Goal, pursuit: &mut Pursuit<T>) {
+        let elimination = &mut pursuit.elimination;
+        elimination.start(&pursuit.basis);
+        if self.residuals.len() <= elimination.support.len() {
+            self.residuals.resize(elimination.support.len() + 1, f64::INFINITY);
+            self.entries.resize(elimination.support.len() + 1, Entry::default());
+        }
+        while let Some((position, weakest)) = elimination.cheapest() {
+            let (len, size) = (elimination.support.len(), elimination.size);
+            // Large coefficients bring rounding errors that the projected residual does not show.
+            let (residual, target) = (elimination.unexplained.sqrt().max(T::EPS * size), goal.target(len, size));
+            if residual + goal.rounding(0, 0.0) < self.residuals[len] {
+                self.residuals[len] = residual;
+                self.entries[len].support.clone_from(&elimination.support);
+                (self.entries[len].weakest, self.entries[len].target) = (weakest, target);
+            }
+            let could_shrink = residual.hypot(weakest) <= target || weakest <= goal.rounding(0, 0.0).max(T::EPS * size);
+            if !(could_shrink || goal.auto || len > goal.budget) {
+                break;
+            }
+            elimination.remove(position);
+        }
+    }
+
+    /// Records the fit on the iterate's atoms, taken largest first.
+    pub fn record_iterate<T: Scalar>(&mut self, problem: &Problem<T>, iterate: &Iterate<T>, pursuit: &mut Pursuit<T>) {
+        let (goal, mut order) = (&problem.goal, Vec::new());
+        iterate.largest(iterate.len(), &mut order);
+        pursuit.basis.reset(problem);
+        let most = problem.atoms.rank_bound().min(Pursuit::capacity(problem));
+        // A long tail of small entries costs much to orthogonalize, only to be eliminated.
+        const AMPLE: usize = 256;
+        let needed = if goal.auto { AMPLE.min(goal.budget) } else { goal.budget }.saturating_mul(4);
+        for position in order {
+            let len = pursuit.basis.len();
+            if len >= most || (len >= AMPLE && (len >= needed || pursuit.basis.residual_norm <= goal.target(len, 0.0)))
+            {
+                break;
+            }
+            pursuit.basis.push(problem.atoms, iterate.active[position]);
+        }
+        self.record(goal, pursuit);
+    }
+
+    /// The support that the goal prefers, with its residual norm.
+    pub fn choice(&self, goal: &Goal) -> (&Entry, f64) {
+        let allowed = || 0..=goal.budget.min(self.residuals.len() - 1);
+        let size = if goal.auto {
+            goal.shortest_description(&self.residuals)
+        } else {
+            let least = allowed().map(|size| self.residuals[size]).fold(f64::INFINITY, f64::min);
+            let enough =
+                |&size: &usize| self.residuals[size] <= self.entries[size].target.max(least + goal.rounding(0, 0.0));
+            allowed().find(enough).unwrap_or(0)
+        };
+        (&self.entries[size], self.residuals[size])
+    }
+
+    /// Refits on the chosen support and reports it. `otherwise` is why the search ended.
+    pub fn conclude<T: Scalar>(
+        &self,
+        problem: &Problem<T>,
+        pursuit: &mut Pursuit<T>,
+        otherwise: Termination,
+        fit: &mut Fit<T>,
+    ) {
+        let support = &self.choice(&problem.goal).0.support;
+        pursuit.basis.reset(problem);
+        pursuit.basis.replace(problem.atoms, support);
+        let size = pursuit.basis.conclude(problem, &mut pursuit.elimination, fit);
+        let goal = if problem.goal.auto { problem.goal.keeping(fit.support.len()) } else { problem.goal };
+        fit.termination = goal.verdict(fit.residual, fit.support.len(), size, otherwise);
+        if fit.termination == otherwise && !any_atom_helps(problem, &pursuit.basis.residual) {
+            fit.termination = Termination::NoAtomHelps;
+        }
+    }
+}
+
+fn any_atom_helps<T: Scalar>(problem: &Problem<T>, residual: &[T]) -> bool {
+    let mut correlations = vec![T::zero(); problem.atoms.stride()];
+    let noise = problem.goal.rounding(0, 0.0).max(8.0 * T::EPS * vector::norm(residual));
+    residual.chunks(problem.atoms.rows()).any(|residual| {
+        problem.atoms.correlate(residual, &mut correlations);
+        scores::largest(&correlations).score > noise * noise
+    })
+}

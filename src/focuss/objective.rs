@@ -1,0 +1,95 @@
+//! The objective of the papers' iterations, between the caller's units and a scaled signal's.
+
+use super::DiversityMeasure;
+use crate::Scalar;
+use crate::kernel::scaling::shifted;
+use crate::pursuit::Problem;
+
+/// What weighs the measure against the residual.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Balance {
+    /// λ = 0.
+    Exact,
+    /// The caller's λ.
+    Fixed(f64),
+    /// Whatever λ gives this residual norm.
+    Residual(f64),
+}
+
+/// A measure in the units of one scaled signal.
+pub struct Objective<'a> {
+    pub measure: &'a dyn DiversityMeasure,
+    pub balance: Balance,
+    /// The measure sees magnitudes times this.
+    pub unit: f64,
+    /// λ for the scaled signal and those magnitudes.
+    pub lambda: f64,
+    /// Magnitudes up to this drop out.
+    pub floor: f64,
+    /// δ in √(|x|² + δ²), in the measure's units.
+    smoothing: f64,
+    /// What an atom counts for once it has dropped out.
+    pub dropped: f64,
+    /// The caller's d(x) is `rescale.0` times the measure's value, plus `rescale.1`.
+    rescale: (f64, f64),
+}
+
+impl<'a> Objective<'a> {
+    pub fn new<T: Scalar>(measure: &'a dyn DiversityMeasure, balance: Balance, problem: &Problem<T>) -> Self {
+        let (goal, floor) = (&problem.goal, problem.goal.rounding(0, 0.0));
+        let given = if let Balance::Fixed(lambda) = balance { lambda } else { 0.0 };
+        let (unit, lambda, rescale) = match measure.degree() {
+            None => (shifted(1.0, goal.shift), shifted(given, -2 * goal.shift), (1.0, 0.0)),
+            Some(p) => {
+                let power = |less: f64| {
+                    let exponent = (p - less) * f64::from(goal.shift);
+                    (goal.norm.powf(p) * (exponent - exponent.floor()).exp2(), exponent.floor() as i32)
+                };
+                let ((factor, shift), (lambda_factor, lambda_shift)) = (power(0.0), power(2.0));
+                let logarithm = measure.value(&[shifted(goal.norm, goal.shift).min(f64::MAX)]) - measure.value(&[1.0]);
+                let offset = if p == 0.0 { logarithm * problem.atoms.count() as f64 } else { 0.0 };
+                (1.0 / goal.norm, shifted(given, lambda_shift) * lambda_factor, (shifted(factor, shift), offset))
+            }
+        };
+        let smoothing = if measure.value(&[0.0]).is_finite() { 0.0 } else { floor * unit };
+        Self { measure, balance, unit, lambda, floor, smoothing, dropped: measure.value(&[smoothing]), rescale }
+    }
+
+    /// Writes the magnitudes as the measure sees them.
+    pub fn show(&self, magnitudes: &[f64], shown: &mut Vec<f64>) {
+        let smooth = |x: f64| if self.smoothing > 0.0 { (x * x + self.smoothing * self.smoothing).sqrt() } else { x };
+        shown.clear();
+        shown.extend(magnitudes.iter().map(|magnitude| smooth(magnitude * self.unit)));
+    }
+
+    /// λ·d(x) changes by this much per unit of |x| if d is Σ|x|.
+    pub fn l1_slope(&self) -> f64 {
+        self.lambda * self.unit
+    }
+}
+
+/// Where an iterate stands.
+#[derive(Clone, Copy, Default)]
+pub struct Standing {
+    pub residual: f64,
+    pub diversity: f64,
+}
+
+impl Standing {
+    /// What the descent lowers.
+    pub fn cost(self, objective: &Objective) -> f64 {
+        match objective.balance {
+            Balance::Fixed(_) => self.residual.powi(2) + objective.lambda.min(1e200) * self.diversity,
+            _ => self.diversity,
+        }
+    }
+
+    /// The objective in the caller's units.
+    pub fn for_caller(self, objective: &Objective, shift: i32) -> f64 {
+        let diversity = objective.rescale.0.min(f64::MAX) * self.diversity + objective.rescale.1;
+        match objective.balance {
+            Balance::Fixed(lambda) => shifted(self.residual.powi(2), 2 * shift).min(f64::MAX) + lambda * diversity,
+            _ => diversity,
+        }
+    }
+}

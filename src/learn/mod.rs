@@ -1,0 +1,19 @@
+//! Dictionary learning, and the choice of the prior.
+//!
+//! Learning proceeds in rounds of a few thousand signals: [`coder`] finds their coefficients,
+//! [`round`] moves the atoms, and [`renewal`] replaces the useless ones, as [`schedule`] directs.
+
+mod coder;
+mod learner;
+mod passes;
+mod prior;
+mod renewal;
+mod round;
+mod schedule;
+mod stream;
+mod trainer;
+
+pub use self::learner::DictionaryLearner;
+pub use self::passes::{Learned, LearningEnd, Progress, Watcher, fit};
+pub use self::prior::{Prior, Regularization};
+pub use self::stream::LearningStream;
