@@ -37,7 +37,7 @@ impl<T: Element> Dense<T> {
     #[inline]
     pub fn prefers_rows(&self, masked: bool) -> bool {
         let (column_bytes, limit) =
-            (self.matrix.nrows() * size_of::<T>(), if masked { 4 * CACHED_BYTES } else { CACHED_BYTES });
+            (self.matrix.nrows() * size_of::<T>(), if masked { 2 * CACHED_BYTES } else { CACHED_BYTES });
         column_bytes <= SHORT_COLUMN_BYTES || column_bytes * padded(self.matrix.ncols()) <= limit
     }
 

@@ -70,7 +70,7 @@ impl<T: Scalar> Descent<T> {
         let settled = T::EPS.powf(0.7);
         let (mut momentum, mut stagnant) = (0.0, 0);
         for _ in 0..limit {
-            let before = self.standing.cost(objective);
+            let before = self.standing;
             let inertia = if objective.measure.is_l1() { momentum / (momentum + 3.0) } else { 0.0 };
             let change = match self.descend(problem, objective, inertia) {
                 Some(change) => change,
@@ -94,8 +94,8 @@ impl<T: Scalar> Descent<T> {
                 self.history.pop();
                 self.adopt(problem, objective, standing);
             }
-            let progress = (before - self.standing.cost(objective)).abs() > 4.0 * T::EPS * before.abs();
-            stagnant = if progress { 0 } else { stagnant + 1 };
+            let (rise, rounding) = self.standing.rise_from::<T>(before, objective, problem.goal.norm);
+            stagnant = if rise.abs() > rounding || (fading && !objective.measure.is_l1()) { 0 } else { stagnant + 1 };
             if (change <= settled && !fading) || stagnant >= 50 || self.iterate.len() == 0 && !fading {
                 return true;
             }
@@ -154,11 +154,10 @@ impl<T: Scalar> Descent<T> {
         self.next.x.iter_mut().zip(&self.centre).for_each(|(x, &centre)| *x += centre);
         self.steps += 1;
 
-        let cost = self.standing.cost(objective);
-        let rounding = 8.0 * T::EPS * (cost.abs() + self.standing.residual * problem.goal.norm);
         for _ in 0..if self.centre.is_empty() { 1 } else { 20 } {
             let standing = self.assess(problem, objective);
-            if standing.cost(objective) <= cost + rounding || matches!(objective.balance, Balance::Residual(_)) {
+            let (rise, rounding) = standing.rise_from::<T>(self.standing, objective, problem.goal.norm);
+            if rise <= rounding || matches!(objective.balance, Balance::Residual(_)) {
                 let change = self.next.change_from(&self.iterate.x);
                 self.adopt(problem, objective, standing);
                 return Some(change);
@@ -174,12 +173,12 @@ impl<T: Scalar> Descent<T> {
         self.pruned.copy_from(&self.next);
         self.pruned.prune(objective.floor);
         objective.show(&self.pruned.magnitudes, &mut self.shown);
-        let dropped = (problem.atoms.count() - self.pruned.len()) as f64;
+        let dropped = problem.atoms.count() - self.pruned.len();
         let residual = match objective.balance {
             Balance::Exact => 0.0,
             _ => problem.atoms.residual(problem.signals, &self.pruned.active, &self.pruned.x, &mut self.residual),
         };
-        Standing { residual, diversity: objective.measure.value(&self.shown) + dropped * objective.dropped }
+        Standing { residual, diversity: objective.measure.value(&self.shown), dropped }
     }
 
     /// Makes what was last assessed the iterate.

@@ -1,6 +1,7 @@
 //! The best support seen of each size, and the choice among them.
 
 use super::iterate::Iterate;
+use super::twins::first_twins;
 use crate::fit::Fit;
 use crate::goal::Goal;
 use crate::kernel::{refill, scores, vector};
@@ -97,9 +98,9 @@ impl Frontier {
         otherwise: Termination,
         fit: &mut Fit<T>,
     ) {
-        let support = &self.choice(&problem.goal).0.support;
+        let support = first_twins(problem.atoms, &self.choice(&problem.goal).0.support);
         pursuit.basis.reset(problem);
-        pursuit.basis.replace(problem.atoms, support);
+        pursuit.basis.replace(problem.atoms, &support);
         let size = pursuit.basis.conclude(problem, &mut pursuit.elimination, fit);
         let goal = if problem.goal.auto { problem.goal.keeping(fit.support.len()) } else { problem.goal };
         fit.termination = goal.verdict(fit.residual, fit.support.len(), size, otherwise);

@@ -108,7 +108,11 @@ impl<T: Scalar> Guided<T> {
             self.iterate.largest(reach.significant + 1, &mut self.order);
             let last = step == max_steps || (step > 1 && self.iterate.change_from(&self.previous) < SETTLED);
             if (last || step % STEPS_PER_COMPLETION == 0)
-                && self.complete(problem, reach, shared)
+                && self.complete(
+                    problem,
+                    if last { Reach { seeds: reach.significant, ..reach } } else { reach },
+                    shared,
+                )
                 && is_convincing(shared)
             {
                 return true;

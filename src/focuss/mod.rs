@@ -15,6 +15,7 @@ mod pseudoinverse;
 mod selectors;
 mod solver;
 mod step;
+mod twins;
 
 pub use self::iterate::Iterate;
 pub use self::measure::{DiversityMeasure, GaussianEntropy, Lp, ShannonEntropy};

@@ -29,7 +29,7 @@ pub struct Objective<'a> {
     /// δ in √(|x|² + δ²), in the measure's units.
     smoothing: f64,
     /// What an atom counts for once it has dropped out.
-    pub dropped: f64,
+    dropped: f64,
     /// The caller's d(x) is `rescale.0` times the measure's value, plus `rescale.1`.
     rescale: (f64, f64),
 }
@@ -72,21 +72,34 @@ impl<'a> Objective<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Standing {
     pub residual: f64,
+    /// The measure of the active atoms.
     pub diversity: f64,
+    /// The number of the others. Their share can be so large that a sum would lose the rest.
+    pub dropped: usize,
 }
 
 impl Standing {
-    /// What the descent lowers.
-    pub fn cost(self, objective: &Objective) -> f64 {
-        match objective.balance {
-            Balance::Fixed(_) => self.residual.powi(2) + objective.lambda.min(1e200) * self.diversity,
-            _ => self.diversity,
-        }
+    /// By how much what the descent lowers is higher here than at `other`, and the rounding error of that.
+    pub fn rise_from<T: Scalar>(self, other: Self, objective: &Objective, norm: f64) -> (f64, f64) {
+        let dropped = (self.dropped as f64 - other.dropped as f64) * objective.dropped;
+        let (diversity, size) = (self.diversity - other.diversity + dropped, other.diversity.abs());
+        let (rise, size) = match objective.balance {
+            Balance::Fixed(_) => {
+                let lambda = objective.lambda.min(1e200);
+                (
+                    self.residual.powi(2) - other.residual.powi(2) + lambda * diversity,
+                    other.residual * norm + lambda * size,
+                )
+            }
+            _ => (diversity, size),
+        };
+        (rise, 8.0 * T::EPS * size)
     }
 
     /// The objective in the caller's units.
     pub fn for_caller(self, objective: &Objective, shift: i32) -> f64 {
-        let diversity = objective.rescale.0.min(f64::MAX) * self.diversity + objective.rescale.1;
+        let diversity = objective.rescale.0.min(f64::MAX) * (self.diversity + self.dropped as f64 * objective.dropped)
+            + objective.rescale.1;
         match objective.balance {
             Balance::Fixed(lambda) => shifted(self.residual.powi(2), 2 * shift).min(f64::MAX) + lambda * diversity,
             _ => diversity,

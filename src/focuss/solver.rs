@@ -122,6 +122,18 @@ impl<T: Scalar> Solver<T> {
             let mut objective = Objective::new(measure, balance, problem);
             let converged = self.descend(settings, problem, &mut objective, start, &mut rng);
             self.frontier.record_iterate(problem, &self.descent.iterate, pursuit);
+            if balance != Balance::Exact && pursuit.basis.residual_norm > allowed {
+                // The residual jumps when an atom drops out, so no λ may give the one allowed.
+                pursuit.start(problem, &pursuit.basis.support.clone());
+                self.pilot.reset(goal.norm);
+                let limit = goal.most_atoms(problem.atoms.rank_bound()).min(if goal.auto {
+                    self.descent.iterate.len() + 32
+                } else {
+                    usize::MAX
+                });
+                pursuit.extend(problem, Rule::Reduction, limit, &mut self.pilot);
+                self.frontier.record(goal, pursuit);
+            }
             fit.trace.starts = start + 1;
             let (best, residual) = self.frontier.choice(goal);
             let size = best.support.len();
@@ -151,7 +163,7 @@ impl<T: Scalar> Solver<T> {
     ) {
         let (goal, mut rng) = (&problem.goal, Generator::seed_from_u64(settings.seed));
         let mut objective = Objective::new(measure, Balance::Fixed(lambda), problem);
-        let (mut lowest, mut otherwise) = (f64::NAN, Termination::Converged);
+        let (mut lowest, mut otherwise) = (None, Termination::Converged);
         fit.trace.starts = 1 + settings.restarts.unwrap_or(0);
         for start in 0..fit.trace.starts {
             let mut converged = self.descend(settings, problem, &mut objective, start, &mut rng);
@@ -165,9 +177,9 @@ impl<T: Scalar> Solver<T> {
                 converged =
                     self.descent.run(problem, &mut objective, settings.max_iterations.unwrap_or(DESCENT_STEPS), false);
             }
-            let cost = self.descent.standing.cost(&objective);
-            if lowest.is_nan() || cost < lowest {
-                lowest = cost;
+            let standing = self.descent.standing;
+            if lowest.is_none_or(|lowest| standing.rise_from::<T>(lowest, &objective, goal.norm).0 < 0.0) {
+                lowest = Some(standing);
                 fit.support.clone_from(&self.descent.iterate.active);
                 fit.coefficients.clone_from(&self.descent.iterate.x);
                 fit.trace.objective.clone_from(&self.descent.history);

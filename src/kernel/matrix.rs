@@ -1,31 +1,32 @@
 //! Matrix products and Cholesky factors. Everything runs on the calling thread.
 
-use super::Element;
 use super::vector::{self, Columns};
+use super::{Element, padded, tiles};
 
-/// With fewer columns than this, packing for GEMM costs more than it saves.
-const FEWEST_FOR_GEMM: usize = 4;
 /// Triangular solves work on blocks of this many columns.
 const BLOCK: usize = 8;
 
 /// AᴴX, into columns of `out` that lie `stride` apart.
 pub fn adjoint_product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T], stride: usize) {
-    if x.count() >= FEWEST_FOR_GEMM {
-        return T::faer().adjoint_product(a, x, out, stride);
-    }
-    for j in 0..x.count() {
-        vector::correlate(a, x.column(j), &mut out[j * stride..][..a.count()]);
+    match x.count() {
+        count @ ..4 => (0..count).for_each(|j| vector::correlate(a, x.column(j), &mut out[j * stride..][..a.count()])),
+        // Each entry ends with a sum across lanes, which only long columns repay.
+        4..=32 if a.rows * size_of::<T>() >= 1024 && a.count() >= 4 => tiles::adjoint_product(a, x, out, stride),
+        _ => T::faer().adjoint_product(a, x, out, stride),
     }
 }
 
 /// AX, into packed columns of `out`.
 pub fn product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T]) {
-    if out.len() >= FEWEST_FOR_GEMM * a.rows {
-        return T::faer().product(a, x, out);
-    }
-    out.fill(T::zero());
-    for (j, out) in out.chunks_mut(a.rows).enumerate() {
-        vector::add_combination(out, a, None, x.column(j));
+    if out.len() < 4 * a.rows {
+        out.fill(T::zero());
+        for (j, out) in out.chunks_mut(a.rows).enumerate() {
+            vector::add_combination(out, a, None, x.column(j));
+        }
+    } else if a.rows == padded(a.rows) && size_of_val(a.data) <= 256 << 10 && !T::COMPLEX {
+        tiles::product(a, x, out);
+    } else {
+        T::faer().product(a, x, out);
     }
 }
 

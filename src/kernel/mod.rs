@@ -9,6 +9,7 @@ pub mod matrix;
 pub mod quantized;
 pub mod scaling;
 pub mod scores;
+mod tiles;
 pub mod vector;
 
 pub use buffer::{Buffer, padded, refill};
@@ -16,3 +17,4 @@ pub use element::{Element, Real};
 pub use lanes::{Best, Lanes, Leader, Reals};
 pub use level::level;
 pub(crate) use level::vectorized;
+pub use tiles::holds_sixteen_sums;

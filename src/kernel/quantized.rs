@@ -97,7 +97,7 @@ impl Quantized {
             [a] => self.products_in(simd, [a], out),
             [a, b] => self.products_in(simd, [a, b], out),
             [a, b, c, d] => self.products_in(simd, [a, b, c, d], out),
-            _ => unreachable!("a residual and a basis vector, each real or complex"),
+            _ => unreachable!("a residual, a basis vector or both, each real or complex"),
         })
     }
 

@@ -1,5 +1,7 @@
 //! The score of each atom in a pursuit, and the search for the highest.
 
+use std::ops::RangeInclusive;
+
 use fearless_simd::prelude::*;
 
 use super::{Best, Element, Lanes, Leader, Real, Reals, vectorized};
@@ -99,15 +101,16 @@ pub fn deduct_powers<T: Element>(remaining: &mut [T::Part], w: &[T]) {
     vectorized!(_ => remaining.iter_mut().zip(w).for_each(|(rest, w)| *rest -= w.modulus_squared()))
 }
 
-/// The position of the first value that is at least `bar`.
-pub fn first_reaching(values: &[f32], bar: f32) -> Option<usize> {
-    let (groups, _) = values.as_chunks::<64>();
+/// The position of the first value in the range.
+pub fn first_within(values: &[f32], range: RangeInclusive<f32>) -> Option<usize> {
+    let ((groups, _), (low, high)) = (values.as_chunks::<64>(), range.into_inner());
+    let is_within = move |value: f32| (value >= low) & (value <= high);
     let skipped = vectorized!(_ => {
         let mut skipped = 0;
-        while skipped < groups.len() && !groups[skipped].iter().fold(false, |any, &value| any | (value >= bar)) {
+        while skipped < groups.len() && !groups[skipped].iter().fold(false, |any, &value| any | is_within(value)) {
             skipped += 1;
         }
         64 * skipped
     });
-    values[skipped..].iter().position(|&value| value >= bar).map(|offset| skipped + offset)
+    values[skipped..].iter().position(|&value| is_within(value)).map(|offset| skipped + offset)
 }

@@ -6,7 +6,6 @@ use rayon::prelude::*;
 
 use super::DictionaryLearner;
 use super::round::Round;
-use super::schedule::knob;
 use crate::dictionary::Atoms;
 use crate::engine::{self, Job, Method};
 use crate::focuss::{Accuracy, Iterate, Step};
@@ -21,8 +20,8 @@ pub enum Coder {
     Focuss(Arc<dyn DiversityMeasure>),
 }
 
-/// The penalty at the end of annealing, in units of a signal's mean square.
-const COLD: f64 = 0.2;
+/// FOCUSS's penalty at the end of annealing, in units of a signal's root mean square.
+const COLD: f64 = 0.1;
 /// Weighted steps for a signal that has no earlier coefficients.
 const STEPS_FROM_NOTHING: usize = 4;
 
@@ -35,11 +34,11 @@ pub fn code<T: Scalar>(
     round: &mut Round<T>,
     memory: &mut [f32],
 ) -> Result<(), Error> {
-    let annealed = |hot: f64| heat.map(|heat| COLD * (hot / COLD).powf(heat));
+    let annealed = |hot: f64, cold: f64| heat.map(|heat| cold * (hot / cold).powf(heat));
     match &learner.coder {
         Coder::Selector(method) => {
             let stop = learner.stop.scaled(shifted(1.0, -round.shift).min(f64::MAX));
-            let job = Job { method: method.clone(), dict, stop, penalty: annealed(4.0).unwrap_or(knob(4)) };
+            let job = Job { method: method.clone(), dict, stop, penalty: annealed(4.0, 0.2).unwrap_or(0.0) };
             let codes = engine::batch(&job, Signals::packed(&round.residuals, round.len()), None)?;
             round.explain(dict, codes.iter().map(|code| (code.support(), code.coefficients())));
         }
@@ -47,7 +46,7 @@ pub fn code<T: Scalar>(
             let (rows, count) = dict.shape();
             let coder = WarmFocuss {
                 measure: &**measure,
-                penalty: annealed(1.0).unwrap_or(COLD),
+                penalty: annealed(1.0, COLD).unwrap_or(COLD),
                 lambda: learner.lambda,
                 shift: round.shift,
             };
@@ -106,7 +105,7 @@ impl WarmFocuss<'_> {
             memory.iter_mut().zip(&iterate.magnitudes).for_each(|(memory, x)| *memory = (x / typical) as f32);
         }
         // Entries under the smoothing only keep their atoms within reach; they are not uses.
-        iterate.prune(knob(7) * self.penalty * typical);
+        iterate.prune(0.25 * self.penalty * typical);
         iterate
     }
 }

@@ -12,9 +12,10 @@ use super::round::{Round, normalize};
 use super::schedule::Schedule;
 use super::trainer::Trainer;
 use crate::error::check_size;
-use crate::kernel::scaling::make_safe;
+use crate::kernel::scaling::{make_safe, shifted};
 use crate::random::{Generator, gaussian};
 use crate::signal::Signals;
+use crate::stop::Target;
 use crate::{Dictionary, Error, Scalar};
 
 /// Where learning stands after a pass over the signals.
@@ -23,8 +24,8 @@ use crate::{Dictionary, Error, Scalar};
 pub struct Progress {
     /// The number of passes so far.
     pub pass: usize,
-    /// ‖Y − AX‖²/‖Y‖² as the signals were coded during this pass. It leaves out the penalty, which
-    /// changes from pass to pass.
+    /// ‖Y − AX‖²/‖Y‖² as the signals were coded during this pass, over those that need an atom.
+    /// It leaves out the penalty, which changes from pass to pass.
     pub objective: f64,
     /// The mean size of a support. Under a tolerance, this is what falls.
     pub atoms_per_signal: f64,
@@ -70,12 +71,13 @@ impl<T: Scalar> Learned<T> {
 /// The progress callback.
 pub type Watcher<'a> = &'a mut dyn FnMut(&Progress) -> ControlFlow<()>;
 
-/// The columns that are not zero; an error if any is not finite.
-pub fn nonzero_columns<T: Scalar>(signals: Signals<T>) -> Result<Vec<usize>, Error> {
+/// The columns whose norm is above `floor`; an error if any is not finite.
+pub fn columns_above<T: Scalar>(floor: f64, signals: Signals<T>) -> Result<Vec<usize>, Error> {
     let (mut samples, mut columns) = (vec![T::zero(); signals.rows()], Vec::new());
     for column in 0..if signals.rows() == 0 { 0 } else { signals.count() } {
         signals.copy_column(column, &mut samples);
-        if make_safe(&mut samples).map_err(|row| Error::NotFinite { what: "signals", row, column })?.norm > 0.0 {
+        let scaled = make_safe(&mut samples).map_err(|row| Error::NotFinite { what: "signals", row, column })?;
+        if scaled.norm > shifted(floor, -scaled.shift) {
             columns.push(column);
         }
     }
@@ -109,7 +111,14 @@ pub fn fit<T: Scalar>(
     start: Option<&Dictionary<T>>,
     watcher: Watcher,
 ) -> Result<Learned<T>, Error> {
-    let mut order = nonzero_columns(signals)?;
+    // A signal within the tolerance uses no atom, and so has nothing to teach.
+    let mut order = match (learner.stop.parts().0, &learner.coder) {
+        (Target::Absolute(tolerance), Coder::Selector(_)) if tolerance > 0.0 => columns_above(tolerance, signals)?,
+        _ => Vec::new(),
+    };
+    if order.is_empty() {
+        order = columns_above(0.0, signals)?;
+    }
     if order.is_empty() {
         return Err(Error::NothingToLearn { signals: signals.count() });
     }

@@ -4,7 +4,7 @@ use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
-use super::passes::nonzero_columns;
+use super::passes::columns_above;
 use crate::error::require;
 use crate::kernel::Real;
 use crate::kernel::scaling::{make_safe, shifted};
@@ -114,7 +114,7 @@ impl Regularization {
         let (signals, rows) = (Signals::of(held_out), dict.signal_len());
         dict.require_samples("signals", signals.shape())?;
         require(rows >= 2, "the length of a signal", rows, "at least 2")?;
-        let (mut columns, mut rng) = (nonzero_columns(signals)?, Generator::seed_from_u64(0));
+        let (mut columns, mut rng) = (columns_above(0.0, signals)?, Generator::seed_from_u64(0));
         if columns.is_empty() {
             return Err(Error::NothingToLearn { signals: signals.count() });
         }

@@ -43,11 +43,11 @@ fn neighbours<T: Scalar>(atoms: &DMatrix<T>) -> Vec<(usize, f64)> {
     neighbours
 }
 
-/// Replaces the useless atoms, given their energies since the last renewal. `bold` also takes weak
-/// atoms and near twins, and splits.
-pub fn renew<T: Scalar>(atoms: &mut DMatrix<T>, energies: &[f64], round: &Round<T>, bold: bool) {
+/// Replaces the useless atoms, given their energies since the last renewal. While there is `heat`, it
+/// also takes weak atoms and near twins, and splits.
+pub fn renew<T: Scalar>(atoms: &mut DMatrix<T>, energies: &[f64], round: &Round<T>, heat: Option<f64>) {
     let neighbours = neighbours(atoms);
-    let (weak, twin) = if bold { (0.01 * median(energies), 0.95_f64) } else { (0.0, 0.9995) };
+    let (weak, twin) = if heat.is_some() { (0.01 * median(energies), 0.95_f64) } else { (0.0, 0.9995) };
     let is_useless = |&atom: &usize| {
         let (other, similarity) = neighbours[atom];
         energies[atom] <= weak || (similarity > twin.powi(2) && (energies[atom], other) < (energies[other], atom))
@@ -63,11 +63,13 @@ pub fn renew<T: Scalar>(atoms: &mut DMatrix<T>, energies: &[f64], round: &Round<
             normalize(column(atoms, atom));
         }
     }
-    if bold && round.unexplained > rounding {
+    if let Some(heat) = heat.filter(|_| round.unexplained > rounding) {
+        // Late in the annealing, a sacrificed true atom has little time to come back.
+        let threshold = 0.35 + 0.3 * heat;
         let worth = |(energy, (_, similarity)): (&f64, &(usize, f64))| energy * (1.0 - similarity);
         let worths: Vec<f64> = energies.iter().zip(&neighbours).map(worth).collect();
         let spare = descending(&worths).into_iter().rfind(|atom| useless.binary_search(atom).is_err());
-        if let Some(spare) = spare.filter(|&spare| worths[spare] < 0.5 * median(&worths)) {
+        if let Some(spare) = spare.filter(|&spare| worths[spare] < threshold * median(&worths)) {
             split(atoms, spare, round, &misfits, &useless);
         }
     }
@@ -75,7 +77,7 @@ pub fn renew<T: Scalar>(atoms: &mut DMatrix<T>, energies: &[f64], round: &Round<
 
 /// Gives up `spare` to split the atom whose users' residuals most share a direction.
 fn split<T: Scalar>(atoms: &mut DMatrix<T>, spare: usize, round: &Round<T>, misfits: &[f64], replaced: &[usize]) {
-    let burden = |atom| round.users(atom).iter().map(|&signal| misfits[signal]).sum();
+    let burden = |atom| round.main_users(atom).iter().map(|&signal| misfits[signal]).sum();
     let burdens: Vec<f64> = (0..atoms.ncols()).map(burden).collect();
     let candidates =
         descending(&burdens).into_iter().filter(|atom| *atom != spare && replaced.binary_search(atom).is_err());
@@ -94,7 +96,7 @@ fn split<T: Scalar>(atoms: &mut DMatrix<T>, spare: usize, round: &Round<T>, misf
 
 /// The top eigenvector and eigenvalue of Σ r·rᴴ over an atom's users, by power iteration.
 fn principal_direction<T: Scalar>(round: &Round<T>, atom: usize, misfits: &[f64]) -> Option<(Vec<T>, f64)> {
-    let users = round.users(atom);
+    let users = &round.main_users(atom)[..];
     let mut direction = round.residual(*users.iter().max_by(|&&a, &&b| misfits[a].total_cmp(&misfits[b]))?).to_vec();
     let (residuals, mut overlaps) = (Columns::packed(&round.residuals[..], direction.len()), Vec::new());
     for _ in 0..8 {

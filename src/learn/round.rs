@@ -43,8 +43,11 @@ impl<T: Scalar> Round<T> {
         &self.residuals[signal * self.rows..][..self.rows]
     }
 
-    pub fn users(&self, atom: usize) -> &[usize] {
-        &self.users[self.starts[atom]..self.starts[atom + 1]]
+    /// The signals in which an atom has at least its mean squared coefficient.
+    pub fn main_users(&self, atom: usize) -> Vec<usize> {
+        let entries = self.starts[atom]..self.starts[atom + 1];
+        let least = self.atom_energy(atom) / entries.len() as f64;
+        entries.filter(|&entry| self.coefficients[entry].power() >= least).map(|entry| self.users[entry]).collect()
     }
 
     /// The number of coefficients.

@@ -8,7 +8,7 @@ use rand::SeedableRng;
 
 use super::DictionaryLearner;
 use super::coder::Coder;
-use super::passes::{first_atoms, fit, nonzero_columns};
+use super::passes::{columns_above, first_atoms, fit};
 use super::round::Round;
 use super::schedule::Schedule;
 use super::trainer::Trainer;
@@ -80,7 +80,7 @@ impl<T: Scalar> LearningStream<T> {
         let fits = self.seen == 0 || signals.rows() == self.rows;
         require_fit(fits, ("signals", signals.shape()), ("earlier signals", (self.rows, self.seen)))?;
         self.learner.validate(signals.shape(), self.start.as_ref())?;
-        let columns = nonzero_columns(signals)?;
+        let columns = columns_above(0.0, signals)?;
         (self.rows, self.seen) = (signals.rows(), self.seen.saturating_add(signals.count()));
         let mut round = Round::default();
         for column in columns {

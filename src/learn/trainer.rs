@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::round::Round;
-use super::schedule::{Renewal, Schedule};
+use super::schedule::Schedule;
 use super::{DictionaryLearner, Progress, coder, renewal};
 use crate::kernel::scaling::shifted;
 use crate::{Dictionary, Error, Scalar};
@@ -70,8 +70,8 @@ impl<T: Scalar> Trainer<T> {
             *usual += (energy / len - *usual) * stage.step.clamp(1.0 / self.rounds as f64, 1.0);
             *recent += energy;
         }
-        if stage.renewal != Renewal::Skip {
-            renewal::renew(&mut self.atoms, &self.recent, round, stage.renewal == Renewal::Bold);
+        if stage.renew {
+            renewal::renew(&mut self.atoms, &self.recent, round, stage.heat);
             self.recent.fill(0.0);
         }
         Ok(())

@@ -30,16 +30,20 @@ pub struct Pursuit<T: Scalar> {
 impl<T: Scalar> Pursuit<T> {
     pub fn run(&mut self, problem: &Problem<T>, rule: Rule, fit: &mut Fit<T>) {
         let goal = &problem.goal;
-        let mut shortfall = self.attempt(problem, rule, goal, f64::INFINITY, fit);
+        let Some(error) = self.attempt(problem, rule, goal, f64::INFINITY, fit) else { return };
         // Among nearly dependent atoms, coefficients can grow until their rounding errors spoil the
-        // fit. Then try again, with a margin, and pass over the atoms that cause the growth.
-        for exponent in [0.5, 0.75] {
-            let Some(error) = shortfall else { break };
-            let tolerance = goal.tolerance.map(|tolerance| (tolerance - 2.0 * error).max(tolerance / 2.0));
+        // fit. Then try again, with a margin, and pass over the atoms that cause the growth. ORMP
+        // is drawn to such atoms, so its last resort is MMP's rule.
+        let tolerance = goal.tolerance.map(|tolerance| (tolerance - 2.0 * error).max(tolerance / 2.0));
+        let last_resort = (rule == Rule::Reduction).then_some((Rule::Correlation, 0.5));
+        for (rule, exponent) in [(rule, 0.5), (rule, 0.75)].into_iter().chain(last_resort) {
+            if fit.termination == Termination::ToleranceMet {
+                break;
+            }
             let noise_limit = (T::EPS.powf(exponent) * goal.norm).max(tolerance.unwrap_or(0.0) / 8.0);
             let mut retry = std::mem::take(&mut self.retry);
-            shortfall = self.attempt(problem, rule, &Goal { tolerance, ..*goal }, noise_limit, &mut retry);
-            if retry.residual < fit.residual {
+            self.attempt(problem, rule, &Goal { tolerance, ..*goal }, noise_limit, &mut retry);
+            if retry.residual + goal.rounding(0, 0.0) < fit.residual || retry.termination == Termination::ToleranceMet {
                 std::mem::swap(fit, &mut retry);
             }
             self.retry = retry;
@@ -47,7 +51,7 @@ impl<T: Scalar> Pursuit<T> {
     }
 
     /// One pursuit toward `aim`. Returns by how much the true residual exceeds the projected one,
-    /// if that matters.
+    /// if rounding errors may have spoiled the fit.
     fn attempt(
         &mut self,
         problem: &Problem<T>,
@@ -84,8 +88,10 @@ impl<T: Scalar> Pursuit<T> {
 
         let (projected, rounding) = (self.basis.residual_norm, goal.rounding(fit.support.len(), size));
         let missed = goal.tolerance.is_some_and(|tolerance| projected <= tolerance && tolerance > rounding);
-        let spoiled = missed || fit.residual > 1.1 * projected + rounding;
-        (spoiled && fit.termination != Termination::ToleranceMet).then_some(fit.residual - projected)
+        let cornered = fit.termination == Termination::NoAtomHelps
+            && self.basis.growths.iter().any(|growth| growth * T::EPS > 1e-4);
+        let spoiled = missed || cornered || fit.residual > 1.1 * projected + rounding;
+        (spoiled && fit.termination != Termination::ToleranceMet).then_some((fit.residual - projected).abs())
     }
 
     /// Starts a pursuit from those of the `seeds` that are independent.

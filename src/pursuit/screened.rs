@@ -17,6 +17,10 @@ pub struct Screened<T: Scalar> {
     probes: [Probe; 4],
     /// The approximate products with the residual, then with the newest basis vector.
     products: Buffer<f32>,
+    /// The residual norm that the first are relative to.
+    reference: f64,
+    /// The probes' share of their error, which grows when they are updated rather than computed.
+    drift: f64,
     /// From the screen's atoms to the problem's, which differ under a mask; zero once excluded.
     scales: Buffer<f32>,
     /// The approximate ‖Qᴴa‖².
@@ -56,16 +60,33 @@ impl<T: Scalar> Screened<T> {
         if unabsorbed > 1 {
             return Err(Inconclusive);
         }
-        self.set_probe(0, atoms, &basis.residual, basis.residual_norm);
+        let (stride, probe_error) = (atoms.stride(), f64::from(screen.probe_error()) * (T::PARTS as f64).sqrt());
+        let step =
+            if unabsorbed == 1 { basis.coordinates(self.absorbed)[0].times(1.0 / self.reference) } else { T::zero() };
+        self.drift += probe_error * step.power().sqrt();
+        // ORMP needs the products with q anyway, and those also update the products with r.
+        let update = unabsorbed == 1
+            && self.absorbed > 0
+            && self.drift * self.reference < 5.0 * probe_error * basis.residual_norm;
+        if !update {
+            self.set_probe(0, atoms, &basis.residual, basis.residual_norm);
+            (self.reference, self.drift) = (basis.residual_norm, probe_error);
+        }
         if unabsorbed == 1 {
             self.set_probe(1, atoms, basis.q.since(self.absorbed), 1.0);
         }
-        let probes = &self.probes[..(1 + unabsorbed) * T::PARTS];
-        screen.products(probes, self.products.reuse(probes.len() * atoms.stride()));
+        let probes = usize::from(update) * T::PARTS..(1 + unabsorbed) * T::PARTS;
+        screen.products(
+            &self.probes[probes.clone()],
+            &mut self.products.resize(probes.end * stride)[probes.start * stride..],
+        );
+        if update {
+            self.update(step);
+        }
         if unabsorbed == 1 {
             self.absorb(screen);
         }
-        self.bound(screen, rule);
+        self.bound(screen, rule, basis.residual_norm);
         self.verify(atoms, rule, basis)
     }
 
@@ -78,6 +99,17 @@ impl<T: Scalar> Screened<T> {
             let turned = self.scratch.reuse(x.len());
             turned.iter_mut().zip(x).for_each(|(out, x)| *out = T::from_parts(x.imaginary(), -x.real()));
             self.probes[slot * T::PARTS + 1].set::<T::Part>(cast_slice(turned), 1.0 / norm);
+        }
+    }
+
+    /// Aᴴr −= step·Aᴴq, part by part.
+    fn update(&mut self, step: T) {
+        let (stride, re, im) = (self.scales.len(), step.real().wide() as f32, step.imaginary().wide() as f32);
+        let (correlations, overlaps) = self.products.split_at_mut(T::PARTS * stride);
+        vector::add_scaled(correlations, -re, overlaps);
+        if T::COMPLEX {
+            vector::add_scaled(&mut correlations[..stride], im, &overlaps[stride..]);
+            vector::add_scaled(&mut correlations[stride..], -im, &overlaps[..stride]);
         }
     }
 
@@ -97,9 +129,10 @@ impl<T: Scalar> Screened<T> {
         })
     }
 
-    fn bound(&mut self, screen: &Quantized, rule: Rule) {
+    fn bound(&mut self, screen: &Quantized, rule: Rule, residual_norm: f64) {
         let stride = self.scales.len();
-        let probe_error = screen.probe_error() * (T::PARTS as f32).sqrt();
+        let (gain, probe_error) =
+            ((self.reference / residual_norm) as f32, (self.drift * self.reference / residual_norm) as f32);
         let (re, im) = (&self.products[..stride], &self.products[(T::PARTS - 1) * stride..][..stride]);
         let (scales, errors, shortest) = (&self.scales[..], &screen.errors()[..stride], &self.shortest[..stride]);
         let bounds = &mut self.bounds.reuse(stride)[..stride];
@@ -107,7 +140,7 @@ impl<T: Scalar> Screened<T> {
         vectorized!(_ => for j in 0..stride {
             let real = if re[j] > 0.0 { re[j] } else { sign_of_negatives * re[j] };
             let size = if T::COMPLEX { (re[j] * re[j] + im[j] * im[j]).sqrt() } else { real };
-            bounds[j] = ((size + errors[j] + (1.0 + errors[j]) * probe_error) * scales[j]).powi(2) / shortest[j];
+            bounds[j] = ((gain * size + errors[j] + (1.0 + errors[j]) * probe_error) * scales[j]).powi(2) / shortest[j];
         })
     }
 
@@ -136,7 +169,7 @@ impl<T: Scalar> Screened<T> {
             }
             let needed = (best.score as f32 * 0.9999).max(f32::MIN_POSITIVE);
             self.bounds[atom] = 0.0;
-            next = scores::first_reaching(&self.bounds[from..], needed).map(|offset| from + offset);
+            next = scores::first_within(&self.bounds[from..], needed..=f32::INFINITY).map(|offset| from + offset);
             from = next.unwrap_or(0);
         }
         Ok((best.score > T::EPS.powi(2)).then_some(best.index))

@@ -11,7 +11,7 @@ use super::path::{Path, State};
 use super::table::{Pair, Table, Tile, deflate, import, width};
 use crate::Scalar;
 use crate::dictionary::Gram;
-use crate::kernel::{Buffer, Lanes, Leader, Real, Reals, refill};
+use crate::kernel::{Buffer, Lanes, Leader, Real, Reals, holds_sixteen_sums, refill};
 
 const SHORTLIST: usize = 32;
 const MOST_PICKS: usize = 8;
@@ -46,15 +46,16 @@ impl<T: Scalar> Lookahead<T> {
         table: &mut Table<T>,
         path: &mut Path<T>,
     ) {
-        // As many picks as the registers hold: 32 of them with 512-bit vectors, and otherwise 16.
-        let registers = if size_of::<Reals<S, T>>() == 64 { 32 } else { 16 };
         simd.vectorize(
             #[inline(always)]
-            || match registers / 4 / T::PARTS {
-                8 => self.advance_by::<S, ORMP, 8>(simd, gram, table, path),
-                _ => self.advance_by::<S, ORMP, 4>(simd, gram, table, path),
+            || {
+                if holds_sixteen_sums::<S, T>() {
+                    self.advance_by::<S, ORMP, 8>(simd, gram, table, path);
+                } else {
+                    self.advance_by::<S, ORMP, 4>(simd, gram, table, path);
+                }
             },
-        )
+        );
     }
 
     #[inline(always)]
