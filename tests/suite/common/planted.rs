@@ -39,6 +39,7 @@ impl Setting {
 
 /// The share of `atoms` that some learned atom matches with |cos| > 0.99.
 pub fn share_found<T: Scalar>(atoms: &DMatrix<T>, learned: &Dictionary<T>) -> f64 {
-    let cosines = learned.to_matrix().ad_mul(atoms).map(|cosine| convert_unchecked::<_, f64>(cosine.modulus()));
+    let cosines =
+        learned.unit_norm_atoms().unwrap().ad_mul(atoms).map(|cosine| convert_unchecked::<_, f64>(cosine.modulus()));
     cosines.column_iter().filter(|cosines| cosines.max() > 0.99).count() as f64 / atoms.ncols() as f64
 }

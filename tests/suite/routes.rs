@@ -1,0 +1,203 @@
+//! Every route gives the picks and the accuracy of the naively written equations.
+
+use crate::common::naive::{self, Kind};
+use crate::common::*;
+
+for_all_scalars!(
+    every_small_size,
+    coherent_atoms,
+    screened_signals,
+    long_paths_in_a_batch,
+    tolerances_in_a_batch,
+    matrix_free,
+    many_snapshots
+);
+
+fn kinds() -> impl Iterator<Item = (Kind, Box<dyn BasisSelector>)> {
+    [Kind::Bmp, Kind::Mmp, Kind::Ormp].into_iter().zip(pursuits())
+}
+
+/// Counts the comparisons, so that a test cannot pass by finding ties everywhere.
+#[derive(Default)]
+struct Tally {
+    compared: usize,
+    tied: usize,
+}
+
+impl Tally {
+    fn compare<T: Scalar>(
+        &mut self,
+        a: &DMatrix<Wide>,
+        b: &DMatrix<Wide>,
+        expected: &naive::Outcome,
+        answer: &Answer,
+        case: &str,
+    ) {
+        let case = format!("{case}, {}", answer.interface);
+        let size = expected.x.row_iter().zip(a.column_iter()).map(|(x, atom)| x.norm() * atom.norm()).sum::<f64>();
+        let rounding = 32.0 * eps::<T>() * (b.norm() + size);
+        assert!((answer.residual - (b - a * &answer.x).norm()).abs() <= rounding, "{case}: untrue residual");
+        if expected.margin < 16.0 * eps::<T>() {
+            self.tied += 1;
+            return;
+        }
+        self.compared += 1;
+        assert!(
+            answer.support.iter().all(|atom| expected.picks.contains(atom)),
+            "{case}: {:?} {:?}",
+            answer.support,
+            expected.picks
+        );
+        let difference = (a * (&answer.x - &expected.x)).norm();
+        assert!(difference <= 4.0 * rounding, "{case}: the fits differ by {difference:e}");
+    }
+
+    fn all_interfaces<T: Scalar>(&mut self, dict: &Dictionary<T>, b: &[T], budget: usize) {
+        let (a, wide_b) = (wide_matrix(&dict.to_matrix()), wide(b.len(), b));
+        for (kind, selector) in kinds() {
+            let case = format!("{kind:?} {:?} k={budget}", dict.shape());
+            let expected = naive::pursue(kind, &a, &wide_b, budget, 1e3 * eps::<T>() * wide_b.norm());
+            let stop = Stop::RelTol(1e3 * eps::<T>()).at_most(budget);
+            for answer in through_every_interface(&selector, dict, b, stop) {
+                self.compare::<T>(&a, &wide_b, &expected, &answer, &case);
+            }
+            if expected.margin >= 16.0 * eps::<T>() {
+                let fit = selector.select(dict, b, stop).unwrap();
+                assert_eq!(fit.picks(), expected.picks, "{case}");
+                for (ours, theirs) in fit.residual_history().iter().zip(&expected.residuals) {
+                    assert!((ours - theirs).abs() <= 1e3 * eps::<T>() * wide_b.norm(), "{case}: history");
+                }
+            }
+        }
+    }
+
+    /// Compares the first `checked` signals of a batch.
+    fn batch<T: Scalar>(&mut self, a: &DMatrix<T>, signals: &DMatrix<T>, checked: usize, budget: usize, ratio: f64) {
+        let (dict, a) = (Dictionary::new(a.clone()).unwrap(), wide_matrix(a));
+        for (kind, selector) in kinds() {
+            let codes = selector.select_batch(&dict, signals, Stop::RelTol(ratio).at_most(budget)).unwrap();
+            for (code, b) in codes.iter().zip(signals.column_iter()).take(checked) {
+                let b = wide(b.len(), b.as_slice());
+                let answer = Answer {
+                    interface: "batch",
+                    support: code.support().to_vec(),
+                    x: wide(a.ncols(), code.to_dense().as_slice()),
+                    residual: code.residual_norm(),
+                    termination: code.termination(),
+                };
+                let expected = naive::pursue(kind, &a, &b, budget, ratio * b.norm());
+                self.compare::<T>(&a, &b, &expected, &answer, &format!("{kind:?} {:?}", a.shape()));
+            }
+        }
+    }
+
+    fn finish(self) {
+        assert!(self.compared > 2 * self.tied, "{} compared, {} tied", self.compared, self.tied);
+    }
+}
+
+fn every_small_size<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(1), Tally::default());
+    let sizes = (1..=35)
+        .flat_map(|rows| [(rows, 36 - rows), (rows, rows + 30)])
+        .chain((36..=70).map(|rows| (rows, 2 * rows - 9)));
+    for (rows, atoms) in sizes {
+        let dict = Dictionary::new(gaussian::<T>(rows, atoms, &mut rng)).unwrap();
+        let budget = (rows / 2).clamp(1, 9).min(atoms);
+        tally.all_interfaces(&dict, gaussian::<T>(rows, 1, &mut rng).as_slice(), budget);
+    }
+    tally.finish();
+}
+
+fn coherent_atoms<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(2), Tally::default());
+    for (rows, atoms, width) in [(30, 45, 0.05), (41, 100, 0.04), (64, 90, 0.1), (130, 600, 0.01)] {
+        let a = bumps::<T>(rows, atoms, width) + gaussian::<T>(rows, atoms, &mut rng) * scalar::<T>(0.003);
+        let dict = Dictionary::new(a.clone()).unwrap();
+        for b in sparse_signals(&a, 9, 3, &mut rng).column_iter() {
+            tally.all_interfaces(&dict, b.as_slice(), 6);
+        }
+        tally.batch(&a, &sparse_signals(&a, 30, 300, &mut rng), 2, 14, 0.0);
+    }
+    tally.finish();
+}
+
+fn screened_signals<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(3), Tally::default());
+    for (rows, atoms) in [(17, 5003), (66, 1500), (131, 1025), (1203, 97)] {
+        let mut a = gaussian::<T>(rows, atoms, &mut rng);
+        // Spikes, which quantize very differently from the rest.
+        (0..atoms).step_by(7).for_each(|atom| a[(atom % rows, atom)] *= scalar(30.0));
+        let b = sparse_signals(&a, 5, 1, &mut rng) + gaussian::<T>(rows, 1, &mut rng);
+        tally.all_interfaces(&Dictionary::new(a).unwrap(), b.as_slice(), 9);
+    }
+    tally.finish();
+}
+
+fn long_paths_in_a_batch<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(4), Tally::default());
+    for (rows, atoms, budget) in [(70, 515, 37), (96, 1000, 27)] {
+        tally.batch(&gaussian::<T>(rows, atoms, &mut rng), &gaussian(rows, 400, &mut rng), 3, budget, 0.0);
+    }
+    tally.finish();
+}
+
+fn tolerances_in_a_batch<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(5), Tally::default());
+    for (rows, atoms, ratio) in [(20, 30, 0.1), (33, 70, 0.3), (80, 530, 0.2)] {
+        let a = gaussian::<T>(rows, atoms, &mut rng);
+        tally.batch(&a, &gaussian(rows, 400, &mut rng), 5, rows, ratio);
+        tally.batch(&a, &sparse_signals(&a, 4, 400, &mut rng), 5, rows, 1e-4);
+    }
+    tally.finish();
+}
+
+fn matrix_free<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(6), Tally::default());
+    let dict = Dictionary::from_operator(Opaque(gaussian::<T>(101, 700, &mut rng))).unwrap();
+    assert!(format!("{dict:?}").contains("matrix_free: true"));
+    tally.all_interfaces(&dict, gaussian::<T>(101, 1, &mut rng).as_slice(), 8);
+    tally.finish();
+}
+
+fn many_snapshots<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(7), Tally::default());
+    for (rows, atoms, snapshots) in [(9, 20, 2), (20, 33, 5), (37, 100, 16), (12, 700, 3), (16, 40, 50)] {
+        let (a, signals) = (gaussian::<T>(rows, atoms, &mut rng), gaussian::<T>(rows, snapshots, &mut rng));
+        let (dict, a, b) = (Dictionary::new(a.clone()).unwrap(), wide_matrix(&a), wide_matrix(&signals));
+        for (kind, selector) in kinds().skip(1) {
+            let fit = selector.select_joint(&dict, &signals, Stop::RelTol(0.6)).unwrap();
+            let (support, x) = (fit.support().to_vec(), wide_matrix(&fit.to_dense()));
+            let answer = Answer {
+                interface: "joint",
+                support,
+                x,
+                residual: fit.residual_norm(),
+                termination: fit.termination(),
+            };
+            tally.compare::<T>(
+                &a,
+                &b,
+                &naive::pursue(kind, &a, &b, rows, 0.6 * b.norm()),
+                &answer,
+                &format!("{kind:?}"),
+            );
+        }
+    }
+    tally.finish();
+}
+
+/// The level is chosen once per process, so each runs in a child.
+#[test]
+fn at_each_lower_simd_level() {
+    for level in ["avx2", "sse4.2", "baseline"] {
+        let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = command
+            .args(["routes::", "cases::", "--skip", "simd_level"])
+            .env("BASIS_SELECTION_SIMD", level)
+            .output()
+            .unwrap();
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() && text.contains("routes::every_small_size::f32 ... ok"), "{level}: {text}");
+    }
+}
