@@ -1,15 +1,21 @@
 //! How often each selector finds the planted atoms, and how long it takes. Prints Markdown rows.
 //!
-//! `cargo bench --bench recovery -- [FILTER] [--trials N] [--seed S]`
+//! `cargo bench --bench recovery -- [FILTER] [--trials N] [--seed S] [--plot FILE]`
 
+#[path = "../examples/shared/mod.rs"]
+mod shared;
+
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use basis_selection::nalgebra::DVector;
 use basis_selection::problems::{Planted, T1, T2};
 use basis_selection::rand::SeedableRng;
 use basis_selection::rand::rngs::Xoshiro256PlusPlus;
-use basis_selection::{BasisSelector, Error, Focuss, Ormp, RegularizedFocuss, Scalar, Selection, Stop};
+use basis_selection::{BasisSelector, Bmp, Error, Focuss, Lp, Mmp, Ormp, RegularizedFocuss, Scalar, Selection, Stop};
 use clap::Parser;
+use plotters::prelude::SeriesLabelPosition;
+use shared::{Outcome, plot};
 
 #[derive(Parser)]
 struct Arguments {
@@ -20,6 +26,9 @@ struct Arguments {
     trials: usize,
     #[arg(long, default_value_t = 2027)]
     seed: u64,
+    /// Instead, draw recovery and time against sparsity into this SVG file.
+    #[arg(long)]
+    plot: Option<PathBuf>,
     /// Passed by Cargo.
     #[arg(long, hide = true)]
     bench: bool,
@@ -83,7 +92,9 @@ impl Arguments {
             print!(" {:.1}%, {milliseconds:.2} ms", 100.0 * exact as f64 / self.trials as f64);
             if problems[0].noise_norm > 0.0 {
                 let ours = median(pairs().map(|(problem, fit)| error_db(problem, &fit.to_dense())));
-                print!(", {:+.2} dB", ours - median(problems.iter().map(oracle_db)));
+                let paired =
+                    median(pairs().map(|(problem, fit)| error_db(problem, &fit.to_dense()) - oracle_db(problem)));
+                print!(", {paired:+.2} / {:+.2} dB", ours - median(problems.iter().map(oracle_db)));
             }
             print!(" |");
         }
@@ -92,8 +103,68 @@ impl Arguments {
     }
 }
 
-fn main() -> Result<(), Error> {
+/// One 64×256 dictionary, prepared, so that the times are those of the selectors alone.
+fn curves(run: &Arguments, path: &Path) -> Outcome {
+    let selectors: [(&str, &dyn BasisSelector); 6] = [
+        ("Focuss::default", &Focuss::default()),
+        ("Ormp", &Ormp::default()),
+        ("Mmp", &Mmp::default()),
+        ("basis pursuit", &Focuss::minimizing(Lp(1.0))),
+        ("Focuss::basic", &Focuss::basic()),
+        ("Bmp", &Bmp::default()),
+    ];
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(run.seed);
+    let dict = T1::new(64, 256, 0).generate::<f64>(&mut rng)?.dictionary;
+    let (atoms, mut points) = (dict.to_matrix(), selectors.map(|_| Vec::new()));
+    for sparsity in (4..=36).step_by(4) {
+        let draw =
+            |_| T1::new(1, 256, sparsity).generate::<f64>(&mut rng).map(|x| (&atoms * x.coefficients, x.support));
+        let problems = (0..run.trials).map(draw).collect::<Result<Vec<_>, _>>()?;
+        for ((name, selector), points) in selectors.iter().zip(&mut points) {
+            let (start, mut exact) = (Instant::now(), 0);
+            for (signal, support) in &problems {
+                exact += usize::from(selector.select(&dict, signal, Stop::Tol(0.0))?.support() == support);
+            }
+            let [percent, microseconds] =
+                [100.0 * exact as f64, 1e6 * start.elapsed().as_secs_f64()].map(|x| x / run.trials as f64);
+            println!("| {name} | {sparsity} | {percent:.1}% | {microseconds:.0} µs |");
+            points.push((sparsity as f64, [percent, microseconds.log10()]));
+        }
+    }
+    plot::page(path, (980, 420), |page| {
+        let panels = [("Exact recovery, 64×256", "% of trials", 0.0..102.0), ("Mean time", "log₁₀ of µs", 0.0..5.0)];
+        for (index, (area, (title, label, range))) in page.split_evenly((1, 2)).iter().zip(panels).enumerate() {
+            let mut chart = plot::chart(
+                area,
+                title,
+                ("atoms in the signal", 4.0..if index == 0 { 50.0 } else { 36.0 }),
+                (label, range),
+            )?;
+            for (((name, _), points), colour) in selectors.iter().zip(&points).zip(plot::COLOURS) {
+                plot::line(
+                    &mut chart,
+                    points.iter().map(|(sparsity, values)| (*sparsity, values[index])),
+                    colour,
+                    name,
+                )?;
+            }
+            if index == 0 {
+                plot::legend(&mut chart, SeriesLabelPosition::UpperRight)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+fn main() -> Outcome {
     let run = Arguments::parse();
+    match &run.plot {
+        Some(path) => curves(&run, path),
+        None => Ok(table(&run)?),
+    }
+}
+
+fn table(run: &Arguments) -> Result<(), Error> {
     println!("| case | Ormp | Focuss | RegularizedFocuss |\n|---|---|---|---|");
     run.case::<f64>("20×30, k=7", exactly, |rng| T1::new(20, 30, 7).generate(rng))?;
     for k in [20, 24, 28] {

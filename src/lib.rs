@@ -1,4 +1,70 @@
 //! Sparse approximation: given a dictionary of atoms and a signal, find the few atoms that explain it.
+//!
+//! ```
+//! use basis_selection::{Dictionary, Stop, nalgebra::dmatrix, select};
+//!
+//! let dict = Dictionary::new(dmatrix![1.0, 0.0, 3.0; 0.0, 1.0, 4.0])?;
+//! let fit = select(&dict, [6.0, 8.0], Stop::Tol(1e-9))?;
+//! assert_eq!(fit.support(), [2]);
+//! # Ok::<(), basis_selection::Error>(())
+//! ```
+//!
+//! Everything works on `f32`, `f64`, `Complex<f32>` and `Complex<f64>`.
+//!
+//! | to | use |
+//! |---|---|
+//! | hold the atoms | [`Dictionary`]: a matrix, a DFT, a DCT, a Gabor frame, a union, or your own [`Operator`] |
+//! | say when to stop | [`Stop`]: a tolerance, a budget, both, or [`Stop::Auto`] |
+//! | pick atoms quickly | [`Ormp`] (or [`select`]), [`Mmp`] (OMP), [`Bmp`] (matching pursuit) |
+//! | separate correlated atoms | [`Focuss`], and in noise [`RegularizedFocuss`] |
+//! | minimize ℓ1, ℓp or an entropy | [`Focuss::minimizing`], [`RegularizedFocuss::map`] |
+//! | solve batches, snapshots or signals with gaps | the methods of [`BasisSelector`] |
+//! | learn the atoms | [`DictionaryLearner`] |
+//!
+//! # What every selector promises
+//!
+//! 1. **Coefficients are for your own columns**, whatever their norms: `dict.to_matrix() * fit.to_dense()` ≈ b.
+//! 2. **A tolerance is a norm**, not its square, and a budget counts distinct atoms.
+//! 3. **The report is true.** The residual norm is that of the returned coefficients, and the
+//!    [`Termination`] says "tolerance met" only when it is. Only bad input is an [`Error`].
+//! 4. **No passengers.** An atom whose coefficient ends at rounding level is left out.
+//! 5. **Scale does not matter.** Scaling the signal or any column changes only the scale of the answer.
+//! 6. **Degeneracy is ordinary.** Zero, duplicate and dependent atoms are passed over, and exact ties
+//!    go to the lowest index. Tall and rank-deficient dictionaries work.
+//! 7. **Same call, same bits** on one machine, whatever the number of threads and whatever came
+//!    before. Batch and single calls agree to rounding.
+//! 8. **Fast paths do not change answers**, except at ties within rounding.
+//! 9. **Errors name the cause and the place.** The library never prints.
+//!
+//! Rounding level is c·(2 + √k)·ε·‖b‖ for k atoms, with c = 16 in double precision and 1.5 in single.
+//! Where coefficients cancel, their norm takes the place of ‖b‖, up to 32 times that.
+//!
+//! # Size limits
+//!
+//! | what | limit | past it |
+//! |---|---|---|
+//! | rows, and atoms, of a matrix-free dictionary | 2²⁶ | [`Error::TooLarge`] |
+//! | a matrix whose size follows from parameters: `to_matrix` of an operator, `to_dense` of a batch, atoms × signals of a joint selection, a learned dictionary | 4 GiB | [`Error::TooLarge`]; `to_matrix` and `to_dense` cannot return it and panic, so each has a `try_` form |
+//! | the Gram table, which speeds up batches | 1 GiB: 11,584 atoms in `f64` | a route without it, with the same answers |
+//! | rows × picked atoms on a matrix-free dictionary, except for [`Bmp`] | 2 GiB | [`Termination::SizeLimit`] |
+//! | atoms to learn | 65,536 | [`Error::InvalidParameter`] |
+//! | FOCUSS's restarts, and steps per start | 10,000 and 1,000,000 | [`Error::InvalidParameter`] |
+//!
+//! # Debug builds
+//!
+//! The numerical code is compiled inside this crate, so these lines in your `Cargo.toml` give it
+//! its speed in a debug build:
+//!
+//! ```toml
+//! [profile.dev.package."*"]
+//! opt-level = 2
+//! ```
+//!
+//! # References
+//!
+//! - J. Adler, B. D. Rao and K. Kreutz-Delgado, "Comparison of Basis Selection Methods".
+//! - K. Kreutz-Delgado and B. D. Rao, "Application of Concave/Schur-Concave Functions to the Learning
+//!   of Overcomplete Dictionaries and Sparse Representations".
 
 mod codes;
 mod compiled;
@@ -32,6 +98,11 @@ pub use selection::{JointSelection, Selection};
 pub use selector::BasisSelector;
 pub use signal::Signal;
 pub use stop::{Stop, Termination};
+
+/// Runs the README's code.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 /// Explains one signal with [`Ormp`], the selector to try first.
 ///

@@ -161,14 +161,14 @@ impl BasisSelector for Ormp {}
 
 impl Configured for Focuss {
     fn method(&self) -> Method {
-        Method::Focuss(self.0.clone())
+        Method::Focuss(Box::new(self.0.clone()))
     }
 }
 impl BasisSelector for Focuss {}
 
 impl Configured for RegularizedFocuss {
     fn method(&self) -> Method {
-        Method::Focuss(self.0.clone())
+        Method::Focuss(Box::new(self.0.clone()))
     }
 }
 impl BasisSelector for RegularizedFocuss {}

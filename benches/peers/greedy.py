@@ -1,10 +1,26 @@
 """The pursuits beside SPAMS and scikit-learn."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import spams
-from harness import CAMERA, Array, Timing, grey, heading, label, ours, patches, problem, row, timed, unit
+from harness import (
+    CAMERA,
+    Array,
+    Timing,
+    gaussian,
+    grey,
+    heading,
+    in_turn,
+    label,
+    ours,
+    patches,
+    problem,
+    row,
+    timed,
+    unit,
+)
 from sklearn.linear_model import orthogonal_mp
 
 BATCHES = {(20, 30, 7): 20_000, (64, 256, 8): 10_000, (256, 1024, 32): 2_000, (512, 2048, 64): 2_000}
@@ -27,23 +43,39 @@ def dct_patches() -> Array:
     return unit(np.kron(line, line))
 
 
+def beside_spams(case: str, atoms: Array, signals: Array, sparsity: int, tolerance: float = 0.0) -> Timing:
+    """Prints ORMP's and MMP's rows, and returns MMP's timing."""
+    options = ("--sparsity", sparsity, "--tolerance", tolerance)
+    peer, ormp, mmp = in_turn(
+        partial(spams_omp, atoms, signals, sparsity, tolerance),
+        *(partial(ours, selector, "batch", atoms, signals, *options) for selector in ("ormp", "mmp")),
+    )
+    for own in (ormp, mmp):
+        row(f"{own.name} {case}", own, peer, signals.shape[1])
+    return mmp
+
+
 def batches() -> None:
     heading("Batches, set-up included, per signal")
     for shape, count in BATCHES.items():
         for dtype in (np.float64, np.float32):
             atoms, signals = problem(shape, count, dtype)
-            peer = spams_omp(atoms, signals, shape[2])
-            for selector in ("ormp", "mmp"):
-                own = ours(selector, "batch", atoms, signals, "--sparsity", shape[2])
-                row(f"{selector} {label(shape, dtype)}", own, peer, count)
-            if dtype is np.float64:
-                row(f"mmp {label(shape, dtype)}", own, sklearn_omp(atoms, signals, shape[2], True), count)
+            mmp = beside_spams(label(shape, dtype), atoms, signals, shape[2])
+            if dtype is np.float64 and shape[0] <= 256:
+                row(f"mmp {label(shape, dtype)}", mmp, sklearn_omp(atoms, signals, shape[2], True), count)
     picture = grey(CAMERA)
     noisy = patches(picture + 25 * np.random.default_rng(0).standard_normal(picture.shape))[0]
     for dtype in (np.float64, np.float32):
-        atoms, signals = dct_patches().astype(dtype), noisy.astype(dtype)
-        own = ours("ormp", "batch", atoms, signals, "--tolerance", 230)
-        row(f"ormp denoising patches {np.dtype(dtype).name}", own, spams_omp(atoms, signals, 64, 230), signals.shape[1])
+        case = f"denoising patches {np.dtype(dtype).name}"
+        beside_spams(case, dct_patches().astype(dtype), noisy.astype(dtype), 64, 230)
+
+
+def noise() -> None:
+    heading("Batches of pure noise, whose picks are the hardest to guess ahead")
+    for shape, count in BATCHES.items():
+        for dtype in (np.float64, np.float32):
+            signals = gaussian((shape[0], count), dtype, np.random.default_rng(0))
+            beside_spams(label(shape, dtype), problem(shape, 1, dtype)[0], signals, shape[2])
 
 
 def single() -> None:
@@ -58,16 +90,19 @@ def single() -> None:
 
 
 def itself() -> None:
-    heading("ORMP beside itself, per signal")
+    print("\n## ORMP beside itself\n\n| case | two threads' speed | complex's time | one by one's time |")
+    print("|---|---|---|---|")
     for shape, count in BATCHES.items():
         for real, complex_type in ((np.float64, np.complex128), (np.float32, np.complex64)):
-            atoms, signals = problem(shape, count, real)
-            budget = ("--sparsity", shape[2])
-            batch = ours("ormp", "batch", atoms, signals, *budget)
-            threaded = ours("ormp", "batch", atoms, signals, *budget, threads=2)
-            row(f"two threads, {label(shape, real)}", threaded, Timing("one", batch.seconds, batch.residual), count)
-            others = {"complex": ours("ormp", "batch", *problem(shape, count, complex_type), *budget)}
+            inputs, budget = problem(shape, count, real), ("--sparsity", shape[2])
+            sides = [
+                partial(ours, "ormp", "batch", *inputs, *budget),
+                partial(ours, "ormp", "batch", *inputs, *budget, threads=2),
+                partial(ours, "ormp", "batch", *problem(shape, count, complex_type), *budget),
+            ]
             if shape[0] <= 64:
-                others["one by one"] = ours("ormp", "single", atoms, signals, *budget, "--prepared")
-            for name, other in others.items():
-                row(f"batch, {label(shape, real)}", batch, Timing(name, other.seconds, other.residual), count)
+                sides.append(partial(ours, "ormp", "single", *inputs, *budget, "--prepared"))
+            batch, threaded, *others = in_turn(*sides)
+            assert threaded.residual == batch.residual and all(other.residual < 0.1 for other in others)
+            ratios = [batch.seconds / threaded.seconds, *(other.seconds / batch.seconds for other in others)]
+            print(f"| {label(shape, real)} |", *(f"{ratio:.2f}× |" for ratio in ratios), flush=True)

@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parents[2]
 CAMERA = ROOT / "examples" / "data" / "camera.png"
 Array = NDArray[Any]
 Result = TypeVar("Result")
+# How many seconds to keep repeating a short job.
+patience = 0.2
 
 
 @dataclass
@@ -43,7 +45,7 @@ def call(job: list[object], inputs: dict[str, Array], dtype: DTypeLike, threads:
             with (Path(folder) / name).open("wb") as file:
                 np.array(matrix.shape, np.uint64).tofile(file)
                 np.ascontiguousarray(matrix.T).tofile(file)
-        command = [worker(), folder, np.dtype(dtype).name, str(threads), *map(str, job)]
+        command = [worker(), folder, np.dtype(dtype).name, str(threads), str(patience), *map(str, job)]
         report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
         if (output := Path(folder) / "output").exists():
             report["output"] = np.fromfile(output, dtype)
@@ -59,14 +61,20 @@ def ours(
 
 
 def fastest(work: Callable[[], Result]) -> tuple[float, Result]:
-    """The least time over at least two runs and 0.3 s, or of one run of over 2 s, as in the worker."""
+    """The least time over at least two runs and `patience`, or of one run of over 2 s, as in the worker."""
     least, runs, began = np.inf, 0, time.perf_counter()
     while True:
         start = time.perf_counter()
         result = work()
         least, runs = min(least, time.perf_counter() - start), runs + 1
-        if least > 2 or (runs >= 2 and time.perf_counter() - began > 0.3):
+        if least > 2 or (runs >= 2 and time.perf_counter() - began > patience):
             return least, result
+
+
+def in_turn(*sides: Callable[[], Timing]) -> list[Timing]:
+    """Each side's best of three turns, so that a busy spell of the machine does not fall on one side."""
+    turns = [[side() for side in sides] for _ in range(3)]
+    return [min(timings, key=lambda timing: timing.seconds) for timings in zip(*turns, strict=True)]
 
 
 def timed(name: str, solve: Callable[[], Any], atoms: Array, signals: Array, observed: Array | bool = True) -> Timing:

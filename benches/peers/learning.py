@@ -37,10 +37,13 @@ def photographs(pictures: list[Path]) -> None:
     for picture in pictures:
         train, test = split_patches(picture)
         runs = [("SPAMS", *spams_learn(train, passes), passes) for passes in (3, 10)]
-        runs += [("ours", *learn(train, 8, "--passes", passes)) for passes in (1, 2, 3, 5, 10)]
+        runs += [("ours", *learn(train, 8, "--passes", passes)) for passes in (1, 2, 3, 10)]
         runs.append(("ours, default", *learn(train, 8)))
         for side, seconds, atoms, passes in runs:
-            print(f"| {picture.name} | {side} | {passes} | {seconds:.2f} | {held_out_error(atoms, test):.4f} |", flush=True)
+            print(
+                f"| {picture.name} | {side} | {passes} | {seconds:.2f} | {held_out_error(atoms, test):.4f} |",
+                flush=True,
+            )
 
 
 def denoising() -> None:
@@ -66,7 +69,7 @@ def denoising() -> None:
         coding, codes = fastest(lambda a=atoms: spams.omp(noisy, a, L=64, eps=230.0**2, lambda1=0.0, numThreads=1))
         print(f"| {name} | {learning:.2f} | {coding:.2f} | {psnr((codes.T @ atoms.T).T):.2f} |", flush=True)
 
-    learning, atoms, _ = learn(train, 64, "--tolerance", 230, "--passes", 5)
+    learning, atoms, _ = learn(train, 64, "--tolerance", 230, "--passes", 10)
     job = ["select", "ormp", "batch", "--tolerance", 230, "--keep"]
     report = call(job, {"atoms": atoms, "signals": noisy}, noisy.dtype)
     estimates = atoms @ report["output"].reshape(-1, 256).T

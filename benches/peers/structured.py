@@ -1,9 +1,11 @@
 """Joint, masked and matrix-free selection beside SPAMS, NumPy and PyLops."""
 
+from functools import partial
+
 import numpy as np
 import pylops
 import spams
-from harness import Array, Timing, call, fastest, heading, label, ours, problem, row, timed
+from harness import Array, Timing, call, fastest, heading, in_turn, label, ours, problem, row, timed
 from pylops.optimization.sparsity import omp as pylops_omp
 
 SNAPSHOTS = 16
@@ -28,12 +30,13 @@ def joint_and_masked() -> None:
     for shape, count in {(20, 30, 5): 2000, (64, 256, 8): 2000, (256, 1024, 32): 200}.items():
         for dtype in (np.float64, np.float32):
             atoms, signals = problem(shape, count * SNAPSHOTS, dtype, group=SNAPSHOTS)
-            own = ours("ormp", "joint", atoms, signals, "--sparsity", shape[2], "--group", SNAPSHOTS)
-            row(f"joint {label(shape, dtype)}", own, spams_joint(atoms, signals, shape[2]), count)
+            own = partial(ours, "ormp", "joint", atoms, signals, "--sparsity", shape[2], "--group", SNAPSHOTS)
+            row(f"joint {label(shape, dtype)}", *in_turn(own, partial(spams_joint, atoms, signals, shape[2])), count)
             atoms, signals = problem(shape, 2000, dtype)
             observed = random_mask(signals)
-            own = ours("ormp", "masked", atoms, signals, "--sparsity", shape[2], observed=observed)
-            row(f"masked {label(shape, dtype)}", own, spams_masked(atoms, signals, observed, shape[2]), 2000)
+            own = partial(ours, "ormp", "masked", atoms, signals, "--sparsity", shape[2], observed=observed)
+            peer = partial(spams_masked, atoms, signals, observed, shape[2])
+            row(f"masked {label(shape, dtype)}", *in_turn(own, peer), 2000)
 
 
 def tones(samples: int, frequencies: int, count: int) -> Array:

@@ -22,7 +22,7 @@ pub enum Method {
     /// MMP or ORMP.
     Orthogonal(Rule),
     /// Either kind of FOCUSS.
-    Focuss(Settings),
+    Focuss(Box<Settings>),
 }
 
 impl Method {
@@ -68,10 +68,10 @@ pub fn one<T: Scalar>(job: &Job<T>, signal: &[T], observed: Option<&[bool]>) -> 
     job.validate("signal", (signal.len(), 1), observed.map(|observed| (observed.len(), 1)))?;
     let gram = route::gram(job, route::Load::Separate(1), observed.is_some());
     Workspace::lend(job, |workspace| {
-        let mut result = None;
+        let mut result = Fit::default();
         let signals = Signals::packed(signal, 1);
-        workspace.solve_separately(job, gram, signals, 0..1, observed, true, &mut |fit| result = Some(fit.clone()))?;
-        Ok(result.unwrap_or_default())
+        workspace.solve_separately(job, gram, signals, 0..1, observed, true, &mut |fit| result = fit.clone())?;
+        Ok(result)
     })
 }
 

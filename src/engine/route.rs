@@ -33,7 +33,8 @@ fn pays<T: Scalar>(job: &Job<T>, load: Load) -> bool {
         Load::Separate(signals) => (signals as f64, 8e4 * bytes),
         Load::Joint => (1.0, 1.5e6 * bytes),
     };
-    if build <= affordable && count <= 16 * rows.max(16) {
+    // On a tall dictionary, each step of FOCUSS would otherwise build the table again.
+    if (build <= affordable && count <= 16 * rows.max(16)) || (rows >= count && !job.method.is_pursuit()) {
         return true;
     }
     let budget = job.stop.parts().1.min(rows).min(count);

@@ -96,7 +96,7 @@ impl<T: Scalar> Workspace<T> {
         self.trivial.clear();
         self.enter(goal);
         let mut result = Fit::default();
-        self.solve_loaded(job, false, gram, false, &mut |fit| result.clone_from(fit));
+        self.solve_loaded(job, false, gram, false, &mut |fit| result = fit.clone());
         Ok(result)
     }
 

@@ -44,7 +44,14 @@ impl<T: Scalar> Descent<T> {
             self.weigh(objective);
         }
         let lambda = if guess.is_some() { objective.lambda } else { 0.0 };
-        self.step.solve(problem.atoms, problem.signals, &self.variances, lambda, Accuracy::Exact, &mut self.iterate);
+        self.step.solve(
+            (problem.atoms, problem.gram),
+            problem.signals,
+            &self.variances,
+            lambda,
+            Accuracy::Exact,
+            &mut self.iterate,
+        );
         self.steps += 1;
         self.resume(problem, objective);
         if let Balance::Residual(target) = objective.balance {
@@ -144,7 +151,7 @@ impl<T: Scalar> Descent<T> {
         problem.atoms.residual(problem.signals, centred, &self.centre, &mut self.residual);
         self.next.active.clone_from(active);
         self.step.solve(
-            problem.atoms,
+            (problem.atoms, problem.gram),
             &self.residual,
             &self.variances,
             objective.lambda,

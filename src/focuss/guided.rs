@@ -97,7 +97,7 @@ impl<T: Scalar> Guided<T> {
         for step in 1..=max_steps {
             self.previous.clone_from(&self.iterate.x);
             shared.step.solve(
-                problem.atoms,
+                (problem.atoms, problem.gram),
                 problem.signals,
                 &self.variances,
                 noise,

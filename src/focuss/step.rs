@@ -3,7 +3,7 @@
 use super::iterate::Iterate;
 use super::{krylov, pseudoinverse};
 use crate::Scalar;
-use crate::dictionary::Atoms;
+use crate::dictionary::{Atoms, Gram};
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Real, matrix, refill};
 
@@ -17,6 +17,9 @@ pub enum Accuracy {
     /// Good enough to rank the entries: a small ridge takes the place of a rank decision.
     Rough,
 }
+
+/// The Gram table and the active atoms, from which CᴴC follows without a product.
+type Table<'a, T> = Option<(&'a Gram<T>, &'a [usize])>;
 
 #[derive(Default)]
 pub struct Step<T: Scalar> {
@@ -42,7 +45,7 @@ impl<T: Scalar> Step<T> {
     /// Overwrites the iterate's coefficients, given W² for its atoms and the packed signals `b`.
     pub fn solve(
         &mut self,
-        atoms: Atoms<T>,
+        (atoms, gram): (Atoms<T>, Option<&Gram<T>>),
         b: &[T],
         variances: &[f64],
         lambda: f64,
@@ -60,7 +63,7 @@ impl<T: Scalar> Step<T> {
             self.weights.extend(variances.iter().map(|&variance| T::Part::narrow(weight(variance).unwrap_or(0.0))));
             if Self::is_direct(atoms, active.len()) {
                 atoms.write_weighted(active, &self.weights, self.weighted.reuse(rows * active.len()));
-                if !self.solve_by_cholesky(rows, b, ridge, accuracy, x) {
+                if !self.solve_by_cholesky(gram.map(|gram| (gram, &active[..])), rows, b, ridge, accuracy, x) {
                     pseudoinverse::solve(&mut self.weighted, rows, b, ridge, x);
                 }
             } else {
@@ -72,10 +75,18 @@ impl<T: Scalar> Step<T> {
     }
 
     /// Writes q; false if the normal equations are too badly conditioned to give it.
-    fn solve_by_cholesky(&mut self, rows: usize, b: &[T], ridge: f64, accuracy: Accuracy, q: &mut [T]) -> bool {
+    fn solve_by_cholesky(
+        &mut self,
+        table: Table<T>,
+        rows: usize,
+        b: &[T],
+        ridge: f64,
+        accuracy: Accuracy,
+        q: &mut [T],
+    ) -> bool {
         let wide = self.weighted.len() / rows > rows;
         let floors: &[f64] = if accuracy == Accuracy::Rough { &[16.0, 4096.0] } else { &[0.0] };
-        let Some(ridge) = floors.iter().find_map(|floor| self.factor(rows, wide, ridge, floor * T::EPS)) else {
+        let Some(ridge) = floors.iter().find_map(|floor| self.factor(table, rows, wide, ridge, floor * T::EPS)) else {
             return false;
         };
         q.fill(T::zero());
@@ -105,10 +116,18 @@ impl<T: Scalar> Step<T> {
 
     /// Factors the normal matrix with a ridge of at least `floor` times its mean diagonal entry,
     /// and returns that ridge.
-    fn factor(&mut self, rows: usize, wide: bool, ridge: f64, floor: f64) -> Option<f64> {
+    fn factor(&mut self, table: Table<T>, rows: usize, wide: bool, ridge: f64, floor: f64) -> Option<f64> {
         let weighted = Columns::packed(&self.weighted[..], rows);
         let size = rows.min(weighted.count());
-        T::faer().smaller_gram(weighted, self.normal.reuse(size * size));
+        let normal = self.normal.reuse(size * size);
+        if let Some((gram, active)) = table.filter(|_| !wide) {
+            for (first, (column, &atom)) in normal.chunks_mut(size).zip(active).enumerate() {
+                let (products, own) = (gram.column(atom), self.weights[first]);
+                (first..size).for_each(|row| column[row] = products[active[row]].scale(own * self.weights[row]));
+            }
+        } else {
+            T::faer().smaller_gram(weighted, normal);
+        }
         self.diagonal.clear();
         self.diagonal.extend(self.normal.iter().step_by(size + 1).map(|entry| entry.real().wide()));
         let ridge = ridge.max(floor * self.diagonal.iter().sum::<f64>() / size as f64);

@@ -1,11 +1,11 @@
 //! The calls into faer, behind a trait so that its bounds stay out of the public scalar trait.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::cholesky::llt::factor::{LltParams, cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::matmul;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
+
 use faer::traits::ComplexField;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, Auto, MatMut, MatRef, Par};
 
 use super::vector::Columns;
 
@@ -41,19 +41,27 @@ impl<T: ComplexField + Copy> Faer<T> for () {
     }
 
     fn smaller_gram(&self, a: Columns<T>, out: &mut [T]) {
-        let (full, lower, one) = (BlockStructure::Rectangular, BlockStructure::TriangularLower, T::one_impl());
         let size = a.rows.min(a.count());
-        let (out, a) = (view_mut(out, size, size, size), view(a));
-        if a.ncols() > a.nrows() {
-            triangular::matmul(out, lower, Accum::Replace, a, full, a.adjoint(), full, one, Par::Seq);
-        } else {
-            triangular::matmul(out, lower, Accum::Replace, a.adjoint(), full, a, full, one, Par::Seq);
+        let (mut out, a) = (view_mut(out, size, size, size), view(a));
+        // Panels of a plain product are faster than faer's triangular one at the usual sizes.
+        let panel = (size / 8).next_multiple_of(16).max(16);
+        for first in (0..size).step_by(panel) {
+            let (height, width) = (size - first, panel.min(size - first));
+            let (out, one) = (out.as_mut().submatrix_mut(first, first, height, width), T::one_impl());
+            if a.ncols() > a.nrows() {
+                matmul(out, Accum::Replace, a.subrows(first, height), a.subrows(first, width).adjoint(), one, Par::Seq);
+            } else {
+                matmul(out, Accum::Replace, a.subcols(first, height).adjoint(), a.subcols(first, width), one, Par::Seq);
+            }
         }
     }
 
     fn cholesky(&self, matrix: &mut [T], size: usize) -> bool {
-        let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<T>(size, Par::Seq, Default::default()));
+        // Smaller leaves than faer's default hand more of the work to GEMM, which has wider vectors.
+        let mut params = <LltParams as Auto<T>>::auto();
+        params.recursion_threshold = 16;
+        let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<T>(size, Par::Seq, params.into()));
         let (matrix, stack) = (view_mut(matrix, size, size, size), MemStack::new(&mut scratch));
-        cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default()).is_ok()
+        cholesky_in_place(matrix, Default::default(), Par::Seq, stack, params.into()).is_ok()
     }
 }

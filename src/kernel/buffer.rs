@@ -40,10 +40,15 @@ impl<T: Element> Buffer<T> {
     #[inline]
     pub fn reuse(&mut self, len: usize) -> &mut [T] {
         if !self.holds(len) {
-            *self = Self::zeros(len);
+            self.replace(len);
         }
         self.len = len;
         self
+    }
+
+    #[cold]
+    fn replace(&mut self, len: usize) {
+        *self = Self::zeros(len);
     }
 
     /// Sets the length and every entry.

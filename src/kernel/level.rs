@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
 /// The best level of this processor, or a lower one if `BASIS_SELECTION_SIMD` names it.
 #[inline]
@@ -33,3 +33,21 @@ macro_rules! vectorized {
     };
 }
 pub(crate) use vectorized;
+
+/// Asks for `values` to be brought into the second-level cache, where the processor takes such hints.
+#[inline(always)]
+pub fn prefetch<S: Simd, V>(_simd: S, _values: &[V]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = _simd.level().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn hint(_sse2: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T1>(address);
+            }
+        );
+        for offset in (0..size_of_val(_values)).step_by(64) {
+            hint(sse2, _values.as_ptr().cast::<i8>().wrapping_add(offset));
+        }
+    }
+}

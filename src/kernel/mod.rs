@@ -15,6 +15,6 @@ pub mod vector;
 pub use buffer::{Buffer, padded, refill};
 pub use element::{Element, Real};
 pub use lanes::{Best, Lanes, Leader, Reals};
-pub use level::level;
 pub(crate) use level::vectorized;
+pub use level::{level, prefetch};
 pub use tiles::holds_sixteen_sums;

@@ -107,7 +107,8 @@ impl Quantized {
         let probes = probes.map(|probe| &probe.0[..depth]);
         for (pair, lines) in self.lines.chunks_exact(2 * depth).enumerate() {
             let tiles = [&lines[..depth], &lines[depth..][..depth]];
-            let mut sums = [[i32x16::splat(simd, 0); N]; 2];
+            // Even and odd entries have sums of their own, so that neither waits for the other.
+            let mut sums = [[[i32x16::splat(simd, 0); 2]; N]; 2];
             for line in 0..depth {
                 for (sums, tile) in sums.iter_mut().zip(tiles) {
                     let bytes = i16x32::from_slice(simd, cast_slice(&tile[line].0));
@@ -115,8 +116,8 @@ impl Quantized {
                     for (sum, probe) in sums.iter_mut().zip(probes) {
                         let even_pair: i16x32<S> = i32x16::splat(simd, probe[line][0]).bitcast();
                         let odd_pair: i16x32<S> = i32x16::splat(simd, probe[line][1]).bitcast();
-                        *sum += simd.pairwise_dot_product_i16x32(even, even_pair)
-                            + simd.pairwise_dot_product_i16x32(odd, odd_pair);
+                        sum[0] += simd.pairwise_dot_product_i16x32(even, even_pair);
+                        sum[1] += simd.pairwise_dot_product_i16x32(odd, odd_pair);
                     }
                 }
             }
@@ -125,7 +126,7 @@ impl Quantized {
                 let steps = f32x16::from_slice(simd, &self.steps[at..][..TILE]);
                 for (probe, sum) in sums.into_iter().enumerate() {
                     let out = &mut out[probe * self.steps.len() + at..][..TILE];
-                    (sum.to_float::<f32x16<S>>() * steps).store_slice(out);
+                    ((sum[0] + sum[1]).to_float::<f32x16<S>>() * steps).store_slice(out);
                 }
             }
         }

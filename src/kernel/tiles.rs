@@ -25,7 +25,7 @@ pub fn product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T]) {
 
 #[inline(always)]
 fn product_in<S: Simd, T: Element>(simd: S, a: Columns<T>, x: Columns<T>, out: &mut [T]) {
-    if holds_sixteen_sums::<S, T>() && a.rows % (4 * Lanes::<S, T>::LEN) == 0 {
+    if holds_sixteen_sums::<S, T>() && a.rows.is_multiple_of(4 * Lanes::<S, T>::LEN) {
         product_by::<S, T, 4>(simd, a, x, out);
     } else {
         product_by::<S, T, 2>(simd, a, x, out);

@@ -267,14 +267,22 @@ pub fn subtract_from_columns<T: Element>(out: &mut [T], which: &[usize], x: &[T]
     })
 }
 
-/// Σ weight·a² for each of the first `out.len()` columns.
+/// Σ(weight·a)² for each of the first `out.len()` columns.
 pub fn weighted_energies<R: Real>(a: Columns<R>, weights: &[R], out: &mut [R]) {
-    let mut weighted = vec![R::default(); weights.len()];
     vectorized!(simd => for (j, out) in out.iter_mut().enumerate() {
-        let column = a.column(j);
-        weighted.iter_mut().zip(column).zip(weights).for_each(|((out, &a), &weight)| *out = a * weight);
-        *out = dots_in(simd, [column], &weighted)[0];
+        *out = weighted_energy(simd, a.column(j), weights);
     })
+}
+
+#[inline(always)]
+fn weighted_energy<S: Simd, R: Real>(simd: S, a: &[R], weights: &[R]) -> R {
+    let lanes = Lanes::<S, R>::LEN;
+    let (whole, mut sum) = (a.len() / lanes * lanes, Lanes::zero(simd));
+    for (a, weights) in a.chunks_exact(lanes).zip(weights.chunks_exact(lanes)) {
+        let weighted = Lanes::load(simd, a).scale(Lanes::load(simd, weights).re);
+        sum = sum.add_product(weighted, weighted);
+    }
+    a[whole..].iter().zip(&weights[whole..]).fold(sum.sum(), |sum, (&a, &weight)| sum + (a * weight).modulus_squared())
 }
 
 /// x ← 1/√x, or zero where x is not positive.

@@ -95,13 +95,15 @@ impl WarmFocuss<'_> {
             self.measure.gradient_factor(&magnitudes, &mut factor);
             self.measure.make_positive(&magnitudes, &mut factor);
             let reference = factor.pop().unwrap_or(1.0);
-            factor.iter_mut().for_each(|factor| *factor = (reference / *factor).max(0.0).min(1e8));
+            factor.iter_mut().for_each(|factor| {
+                *factor = Some(reference / *factor).filter(|&ratio| ratio > 0.0).unwrap_or(0.0).min(1e8)
+            });
             let ridge = self.lambda.map_or(self.penalty, |lambda| {
                 let to_caller =
                     self.measure.degree().map_or(0.0, |p| (p - 2.0) * (typical.log2() + f64::from(self.shift)));
                 self.penalty / COLD * reference / 2.0 * (lambda.log2() + to_caller).exp2()
             });
-            step.solve(Atoms::whole(dict.store()), signal, &factor, ridge, Accuracy::Rough, &mut iterate);
+            step.solve((Atoms::whole(dict.store()), None), signal, &factor, ridge, Accuracy::Rough, &mut iterate);
             memory.iter_mut().zip(&iterate.magnitudes).for_each(|(memory, x)| *memory = (x / typical) as f32);
         }
         // Entries under the smoothing only keep their atoms within reach; they are not uses.

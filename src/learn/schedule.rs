@@ -48,7 +48,7 @@ impl Schedule {
             return Stage {
                 heat: Some(1.0 - round as f64 / self.exploring as f64),
                 step: full_step,
-                renew: round % 3 == 0,
+                renew: round.is_multiple_of(3),
             };
         };
         // Steps shrink until a pass averages over all its rounds.

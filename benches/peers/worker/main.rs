@@ -7,6 +7,7 @@ mod selection;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use basis_selection::Scalar;
@@ -23,6 +24,8 @@ struct Arguments {
     folder: PathBuf,
     scalar: Kind,
     threads: usize,
+    /// How many seconds to keep repeating a short job.
+    patience: f64,
     #[command(subcommand)]
     job: Job,
 }
@@ -57,7 +60,9 @@ fn write<T: Scalar>(folder: &Path, matrix: &DMatrix<T>) -> Outcome<()> {
     Ok(std::fs::write(folder.join("output"), bytemuck::cast_slice(matrix.as_slice()))?)
 }
 
-/// The least time of `work` over at least two runs and 0.3 s, or of one run of over 2 s.
+static PATIENCE: OnceLock<f64> = OnceLock::new();
+
+/// The least time of `work` over at least two runs and [`PATIENCE`], or of one run of over 2 s.
 fn fastest<I, R>(mut prepare: impl FnMut() -> I, mut work: impl FnMut(I) -> Outcome<R>) -> Outcome<(f64, R)> {
     let (mut least, began) = (f64::INFINITY, Instant::now());
     let mut runs = 0;
@@ -66,7 +71,7 @@ fn fastest<I, R>(mut prepare: impl FnMut() -> I, mut work: impl FnMut(I) -> Outc
         let start = Instant::now();
         let result = work(input)?;
         (least, runs) = (least.min(start.elapsed().as_secs_f64()), runs + 1);
-        if least > 2.0 || (runs >= 2 && began.elapsed().as_secs_f64() > 0.3) {
+        if least > 2.0 || (runs >= 2 && Some(&began.elapsed().as_secs_f64()) > PATIENCE.get()) {
             return Ok((least, result));
         }
     }
@@ -83,6 +88,7 @@ fn run<T: Scalar>(arguments: &Arguments) -> Outcome<Report> {
 
 fn main() -> Outcome<()> {
     let arguments = Arguments::parse();
+    PATIENCE.get_or_init(|| arguments.patience);
     rayon::ThreadPoolBuilder::new().num_threads(arguments.threads).build_global()?;
     let report = match arguments.scalar {
         Kind::Float32 => run::<f32>(&arguments),

@@ -91,7 +91,7 @@ impl<T: Scalar> Joint<T> {
     }
 
     /// Writes the coefficients of the path's atoms, signal by signal.
-    pub fn solve(&mut self, path: &Path<T>, coefficients: &mut Vec<T>) {
+    pub fn solve(&mut self, path: &mut Path<T>) {
         let (len, signals) = (path.len(), path.goal.shape.signals);
         self.coordinates.clear();
         for (index, row) in self.rows.chunks(signals).take(len).enumerate() {
@@ -99,9 +99,9 @@ impl<T: Scalar> Joint<T> {
             self.coordinates.extend(row.iter().map(|x| x.scale(inverse_pivot)));
         }
         path.triangle.solve_rows(&mut self.coordinates, signals);
-        coefficients.resize(len * signals, T::zero());
+        path.coefficients.resize(len * signals, T::zero());
         for (index, row) in self.coordinates.chunks(signals).enumerate() {
-            row.iter().enumerate().for_each(|(signal, &x)| coefficients[signal * len + index] = x);
+            row.iter().enumerate().for_each(|(signal, &x)| path.coefficients[signal * len + index] = x);
         }
     }
 }

@@ -7,19 +7,22 @@
 
 use fearless_simd::prelude::*;
 
+use super::leaders::leaders;
 use super::path::{Path, State};
 use super::table::{Pair, Table, Tile, deflate, import, width};
 use crate::Scalar;
 use crate::dictionary::Gram;
-use crate::kernel::{Buffer, Lanes, Leader, Real, Reals, holds_sixteen_sums, refill};
+use crate::kernel::{Buffer, Lanes, Leader, Real, Reals, holds_sixteen_sums, padded, prefetch, refill};
 
-const SHORTLIST: usize = 32;
+const SHORTLIST: usize = 56;
 const MOST_PICKS: usize = 8;
 
 #[derive(Default)]
 pub struct Lookahead<T: Scalar> {
     table: Table<T>,
     shortlist: Vec<usize>,
+    /// Where in the shortlist the likely picks of the next pass are.
+    upcoming: Vec<usize>,
     scores: Buffer<T::Part>,
     column: Buffer<T>,
     weights: Vec<T>,
@@ -67,8 +70,13 @@ impl<T: Scalar> Lookahead<T> {
         path: &mut Path<T>,
     ) {
         let first = table.absorbed;
-        self.choose_shortlist::<S, ORMP>(simd, table);
+        leaders::<S, T, ORMP>(simd, table, SHORTLIST, &mut self.scores, &mut self.shortlist);
         let bars = self.guess::<S, ORMP>(simd, gram, table, path, B);
+
+        self.upcoming.clear();
+        if path.state == State::Running && !self.shortlist.is_empty() {
+            leaders::<S, T, ORMP>(simd, &mut self.table, B, &mut self.scores, &mut self.upcoming);
+        }
 
         table.exchange::<S>(&mut self.backup, false);
         path.picks()[first + 1..].iter().for_each(|pick| _ = table.exclude::<S>(pick.atom));
@@ -83,46 +91,6 @@ impl<T: Scalar> Lookahead<T> {
         if right <= 2 {
             path.next_lookahead = path.len() + MOST_PICKS / 2;
         }
-    }
-
-    /// Lists up to [`SHORTLIST`] atoms of high score, in ascending order.
-    #[inline(always)]
-    fn choose_shortlist<S: Simd, const ORMP: bool>(&mut self, simd: S, table: &mut Table<T>) {
-        let (lanes, zero) = (Lanes::<S, T>::LEN, Lanes::<S, T>::zero(simd).re);
-        let scores = self.scores.reuse(table.stride);
-        let (mut data, depth) = table.tiles::<S>(0);
-        for out in scores.chunks_exact_mut(2 * lanes) {
-            let Some(tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth) else { break };
-            for (half, out) in out.chunks_exact_mut(lanes).enumerate() {
-                let power = tile.correlations[half].power();
-                let rough = if ORMP { power * tile.remaining[half].approximate_recip() } else { power };
-                zero.max_precise(rough).store_slice(out);
-            }
-        }
-        // Bisect for a bar that nearly a full shortlist clears.
-        let (mut low, mut high) = (0.0, table.best.score);
-        for _ in 0..10 {
-            let middle = 0.4 * high + 0.6 * low;
-            let bar = <Reals<S, T>>::splat(simd, Real::narrow(middle));
-            let mut count = 0;
-            for scores in scores.chunks_exact(lanes) {
-                count += <Reals<S, T>>::from_slice(simd, scores).simd_gt(bar).to_bitmask().count_ones() as usize;
-            }
-            *(if count > SHORTLIST { &mut low } else { &mut high }) = middle;
-            if (SHORTLIST * 3 / 4..=SHORTLIST).contains(&count) {
-                break;
-            }
-        }
-        self.shortlist.clear();
-        let bar = <Reals<S, T>>::splat(simd, Real::narrow(high));
-        for (vector, scores) in scores.chunks_exact(lanes).enumerate() {
-            let mut cleared = <Reals<S, T>>::from_slice(simd, scores).simd_gt(bar).to_bitmask();
-            while cleared != 0 {
-                self.shortlist.push(vector * lanes + cleared.trailing_zeros() as usize);
-                cleared &= cleared - 1;
-            }
-        }
-        self.shortlist.truncate(SHORTLIST);
     }
 
     /// Extends the path on the shortlist to `picks` unabsorbed picks; returns each guess's score.
@@ -140,8 +108,9 @@ impl<T: Scalar> Lookahead<T> {
         if self.shortlist.is_empty() {
             return bars;
         }
-        self.table.gather::<S>(whole, &self.shortlist, SHORTLIST, first + picks);
-        let column = self.column.filled(SHORTLIST, T::zero());
+
+        self.table.gather::<S>(whole, &self.shortlist, padded(SHORTLIST), first + picks);
+        let column = self.column.filled(padded(SHORTLIST), T::zero());
         for bar in &mut bars[..picks - 1] {
             let (len, whole_column) = (path.len(), gram.column(path.picks()[self.table.absorbed].atom));
             column.iter_mut().zip(&self.shortlist).for_each(|(entry, &atom)| *entry = whole_column[atom]);
@@ -183,6 +152,10 @@ impl<T: Scalar> Lookahead<T> {
             (inverse_pivots[pick], coordinates[pick]) = (inverse_pivot, path.picks()[first + pick].coordinate);
             columns[pick] = gram.column(path.picks()[first + pick].atom);
         }
+        // A pass is bound by arithmetic, so meanwhile the next one's columns can come from memory.
+        let upcoming: [&[T]; B] = std::array::from_fn(|pick| {
+            self.upcoming.get(pick).map_or(columns[0], |&slot| gram.column(self.shortlist[slot]))
+        });
         let (earlier, among) = weights.split_at(first);
         let among: [[T; B]; B] = std::array::from_fn(|row| among[row]);
         // A near tie counts as a wrong guess, and is left to a single step.
@@ -195,6 +168,9 @@ impl<T: Scalar> Lookahead<T> {
             let mut projected: [Pair<S, T>; B] = [[Lanes::zero(simd); 2]; B];
             for (projected, column) in projected.iter_mut().zip(columns) {
                 *projected = import(simd, &column[at..]);
+            }
+            for column in upcoming {
+                prefetch(simd, &column[at..][..width::<S, T>()]);
             }
             tile.project(&mut projected, earlier);
             unrolled!(pick < B => {

@@ -5,6 +5,7 @@
 //! that needs nearly dependent atoms is declined.
 
 mod joint;
+mod leaders;
 mod lookahead;
 mod path;
 mod settle;
@@ -85,7 +86,7 @@ impl<T: Scalar> GramPursuit<T> {
                 let len = block.atoms.rows() * track.path.goal.shape.signals;
                 let samples = &block.signals[index * len..][..len];
                 loop {
-                    match self.settler.settle(block, samples, &mut track.path, &mut self.shared.joint, fit) {
+                    match self.settler.settle(block, samples, &mut track.path, fit) {
                         Outcome::Resume => pursue(block, rule, index, std::slice::from_mut(track), &mut self.shared),
                         outcome => break emit(index, fit, outcome == Outcome::Done),
                     }
@@ -96,9 +97,11 @@ impl<T: Scalar> GramPursuit<T> {
     }
 }
 
-/// Runs the tracks, which belong to the goals from `first` on, until each has paused.
+/// Runs the tracks, which belong to the goals from `first` on, until each has paused, and solves
+/// for their coefficients.
 fn pursue<T: Scalar>(block: &Block<T>, rule: Rule, first: usize, tracks: &mut [Track<T>], shared: &mut Shared<T>) {
-    match (rule, block.goals[first].shape.signals > 1) {
+    let joint = block.goals[first].shape.signals > 1;
+    match (rule, joint) {
         (Rule::Reduction, false) => {
             vectorized!(simd => pursue_in::<_, T, true, false>(simd, block, first, tracks, shared))
         }
@@ -107,6 +110,10 @@ fn pursue<T: Scalar>(block: &Block<T>, rule: Rule, first: usize, tracks: &mut [T
         }
         (_, false) => vectorized!(simd => pursue_in::<_, T, false, false>(simd, block, first, tracks, shared)),
         (_, true) => vectorized!(simd => pursue_in::<_, T, false, true>(simd, block, first, tracks, shared)),
+    }
+    // Side by side for the same reason as the steps.
+    for Track { path, .. } in tracks {
+        if joint { shared.joint.solve(path) } else { path.solve() }
     }
 }
 

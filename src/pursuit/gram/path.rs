@@ -38,6 +38,8 @@ pub struct Path<T: Scalar> {
     /// One for each column of the triangle, then room for more.
     picks: Vec<Pick<T>>,
     pub triangle: Triangle<T>,
+    /// R⁻¹z, as of the last pause.
+    pub coefficients: Vec<T>,
     /// The estimated squared residual norm.
     pub unexplained: f64,
     /// The least squared distance of a picked atom from the span of those before it.
@@ -82,6 +84,14 @@ impl<T: Scalar> Path<T> {
     pub fn anchor(&mut self, residual: f64) {
         self.unexplained = residual * residual;
         self.slack = 24.0 * T::EPS * self.goal.norm * residual;
+    }
+
+    /// Finds the coefficients of one signal.
+    #[inline]
+    pub fn solve(&mut self) {
+        self.coefficients.clear();
+        self.coefficients.extend(self.picks[..self.triangle.len()].iter().map(|pick| pick.coordinate));
+        self.triangle.solve(&mut self.coefficients);
     }
 
     /// Undoes the picks from `len` on.

@@ -1,7 +1,7 @@
-//! What follows a pause: solve for the coefficients, check the estimate, and report or go on.
+//! What follows a pause: check the estimate, and report or go on.
 
 use super::Block;
-use super::joint::Joint;
+
 use super::path::{Path, State};
 use crate::Scalar;
 use crate::fit::Fit;
@@ -37,26 +37,14 @@ fn powers<T: Scalar>(fit: &Fit<T>) -> impl Iterator<Item = f64> {
 }
 
 impl<T: Scalar> Settler<T> {
-    pub fn settle(
-        &mut self,
-        block: &Block<T>,
-        signal: &[T],
-        path: &mut Path<T>,
-        joint: &mut Joint<T>,
-        fit: &mut Fit<T>,
-    ) -> Outcome {
+    pub fn settle(&mut self, block: &Block<T>, signal: &[T], path: &mut Path<T>, fit: &mut Fit<T>) -> Outcome {
         if path.state == State::Declined {
             return Outcome::Declined;
         }
         let (goal, len) = (&path.goal, path.len());
         fit.reset(goal.norm);
         fit.support.extend(path.picks().iter().map(|pick| pick.atom));
-        if goal.shape.signals == 1 {
-            fit.coefficients.extend(path.picks().iter().map(|pick| pick.coordinate));
-            path.triangle.solve(&mut fit.coefficients);
-        } else {
-            joint.solve(path, &mut fit.coefficients);
-        }
+        std::mem::swap(&mut fit.coefficients, &mut path.coefficients);
         let (mut energy, mut least) = (0.0, f64::INFINITY);
         for power in powers(fit) {
             (energy, least) = (energy + power, if power < least { power } else { least });

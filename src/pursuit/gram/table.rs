@@ -273,9 +273,8 @@ impl<T: Scalar> Table<T> {
         self.lay_out(stride, picks);
         self.absorbed = whole.absorbed;
         let from: &[T::Part] = cast_slice(&whole.data);
-        for slot in 0..stride {
-            let ((source, row), (target, _)) =
-                (whole.locate::<S>(atoms[slot.min(atoms.len() - 1)]), self.locate::<S>(slot));
+        for (slot, &atom) in atoms.iter().enumerate() {
+            let ((source, row), (target, _)) = (whole.locate::<S>(atom), self.locate::<S>(slot));
             let to: &mut [T::Part] = cast_slice_mut(&mut self.data);
             for index in 0..OVERLAPS + whole.absorbed {
                 Lanes::<S, T>::write_split(
@@ -284,10 +283,8 @@ impl<T: Scalar> Table<T> {
                     Lanes::<S, T>::read_split(from, source + index * row),
                 );
             }
-            if slot >= atoms.len() {
-                self.exclude::<S>(slot);
-            }
         }
+        (atoms.len()..stride).for_each(|slot| _ = self.exclude::<S>(slot));
     }
 
     /// Copies α and d to `backup`, or from it.
