@@ -38,7 +38,7 @@ fn main() -> Result<(), Error> {
         let name = format!("{name}, one signal, 1024×8192 (67 MB), k=64");
         measure(&name, || selector.select(&dict, signal.column(0), Stop::Sparsity(64)))?;
     }
-    for (atoms, count) in [(256, 20_000), (256, 200_000), (2560, 20_000), (25_600, 2000), (256_000, 2000)] {
+    for (atoms, count) in [(256, 20_000), (256, 200_000), (2560, 20_000), (25_600, 200), (256_000, 200)] {
         let (dict, signals) = (Dictionary::new(gaussian::<f64>(64, atoms))?, gaussian(64, count));
         let name = format!("ORMP, {count} signals, 64×{atoms}, k=8");
         measure(&name, || Ormp::default().select_batch(&dict, &signals, Stop::Sparsity(8)))?;

@@ -8,11 +8,13 @@ mod shared;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use basis_selection::nalgebra::DVector;
+use basis_selection::nalgebra::{Complex, DVector};
 use basis_selection::problems::{Planted, T1, T2};
 use basis_selection::rand::SeedableRng;
 use basis_selection::rand::rngs::Xoshiro256PlusPlus;
-use basis_selection::{BasisSelector, Bmp, Error, Focuss, Lp, Mmp, Ormp, RegularizedFocuss, Scalar, Selection, Stop};
+use basis_selection::{
+    BasisSelector, Bmp, Dictionary, Error, Focuss, Lp, Mmp, Ormp, RegularizedFocuss, Scalar, Selection, Stop,
+};
 use clap::Parser;
 use plotters::prelude::SeriesLabelPosition;
 use shared::{Outcome, plot};
@@ -37,7 +39,7 @@ struct Arguments {
 type Rule<T> = fn(&Planted<T>) -> Stop;
 
 fn exactly<T: Scalar>(_: &Planted<T>) -> Stop {
-    Stop::Tol(0.0)
+    Stop::RelTol(if size_of::<T::RealField>() == 8 { 1e-9 } else { 1e-5 })
 }
 
 fn to_noise<T: Scalar>(problem: &Planted<T>) -> Stop {
@@ -156,12 +158,48 @@ fn curves(run: &Arguments, path: &Path) -> Outcome {
     })
 }
 
+/// Signals that share a support.
+fn joint(run: &Arguments) -> Result<(), Error> {
+    let selectors: [&dyn BasisSelector; 3] = [&Ormp::default(), &Focuss::default(), &RegularizedFocuss::default()];
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(run.seed);
+    let mut gaussian =
+        |rows, columns| T1::new(rows, columns, 0).generate::<Complex<f64>>(&mut rng).map(|x| x.dictionary.to_matrix());
+    let (array, mut found) = (Dictionary::dft(16, 64)?, [[0; 3]; 3]);
+    for trial in 0..run.trials {
+        let atoms = gaussian(64, 256)?.map(|x| x.re);
+        let (signals, dict) =
+            (atoms.columns(trial % 200, 32) * gaussian(32, 16)?.map(|x| x.re), Dictionary::new(atoms)?);
+        let sources = [trial % 60, trial % 60 + 2];
+        let clean = array.to_matrix().select_columns(&sources) * gaussian(2, 16)?;
+        let noise = gaussian(16, 16)?.normalize().scale(0.1 * clean.norm());
+        for (index, selector) in selectors.iter().enumerate() {
+            let rows = selector.select_joint(&dict, &signals, Stop::RelTol(1e-9))?;
+            found[0][index] += usize::from(rows.support().iter().copied().eq(trial % 200..trial % 200 + 32));
+            for (found, stop) in found[1..].iter_mut().zip([Stop::Tol(noise.norm()), Stop::Auto]) {
+                found[index] +=
+                    usize::from(selector.select_joint(&array, &(&clean + &noise), stop)?.support() == sources);
+            }
+        }
+    }
+    let names =
+        ["64×256, k=32", "16 sensors, half a beamwidth, 20 dB, Tol", "16 sensors, half a beamwidth, 20 dB, Auto"];
+    for (name, found) in names.into_iter().zip(found) {
+        let cells = found.map(|count| format!("{:.1}%", 100.0 * count as f64 / run.trials as f64));
+        println!("| 16 snapshots, {name} | {} |", cells.join(" | "));
+    }
+    Ok(())
+}
+
 fn main() -> Outcome {
     let run = Arguments::parse();
-    match &run.plot {
-        Some(path) => curves(&run, path),
-        None => Ok(table(&run)?),
+    if let Some(path) = &run.plot {
+        return curves(&run, path);
     }
+    table(&run)?;
+    if "16 snapshots".contains(&run.filter) {
+        joint(&run)?;
+    }
+    Ok(())
 }
 
 fn table(run: &Arguments) -> Result<(), Error> {
@@ -173,12 +211,15 @@ fn table(run: &Arguments) -> Result<(), Error> {
     run.case::<f32>("64×256, k=24, f32", exactly, |rng| T1::new(64, 256, 24).generate(rng))?;
     run.case::<f64>("64×256, k=16, ±1", exactly, |rng| T1::new(64, 256, 16).unit_amplitudes().generate(rng))?;
     let adjacent = T2::new(32, 128, &[5, 6]).random_phases();
-    run.case("T2, adjacent", exactly, |rng| adjacent.generate::<f64>(rng))?;
-    run.case("T2, adjacent, f32", exactly, |rng| adjacent.generate::<f32>(rng))?;
+    run.case("T2, adjacent", exactly, |rng| adjacent.generate::<Complex<f64>>(rng))?;
+    run.case("T2, adjacent, f32", exactly, |rng| adjacent.generate::<Complex<f32>>(rng))?;
 
     let tones = T2::new(32, 128, &[5, 7]).random_phases().snr_db(20.0);
-    run.case("T2, two apart, 20 dB, Tol", to_noise, |rng| tones.generate::<f64>(rng))?;
-    run.case("T2, two apart, 20 dB, Auto", auto, |rng| tones.generate::<f64>(rng))?;
+    run.case("T2, two apart, 20 dB, Tol", to_noise, |rng| tones.generate::<Complex<f64>>(rng))?;
+    run.case("T2, two apart, 20 dB, Auto", auto, |rng| tones.generate::<Complex<f64>>(rng))?;
+    let in_phase = T2::new(32, 128, &[5, 7]).snr_db(20.0);
+    run.case("T2, two apart, in phase, 20 dB, Tol", to_noise, |rng| in_phase.generate::<Complex<f64>>(rng))?;
+    run.case("T2, two apart, in phase, 20 dB, Auto", auto, |rng| in_phase.generate::<Complex<f64>>(rng))?;
     for (name, stop) in [("Tol", to_noise as Rule<f64>), ("Auto", auto)] {
         run.case(&format!("64×256, k=10, 30 dB, {name}"), stop, |rng| {
             T1::new(64, 256, 10).snr_db(30.0).generate(rng)
@@ -194,5 +235,5 @@ fn table(run: &Arguments) -> Result<(), Error> {
         let drowned = T1::new(rows, atoms, 1).snr_db(-200.0);
         run.case::<f64>(&format!("{rows}×{atoms}, pure noise, Auto"), auto, |rng| drowned.generate(rng).map(noise))?;
     }
-    run.case("T2, pure noise, Auto", auto, |rng| T2::default().snr_db(-200.0).generate::<f64>(rng).map(noise))
+    run.case("T2, pure noise, Auto", auto, |rng| T2::default().snr_db(-200.0).generate::<Complex<f64>>(rng).map(noise))
 }

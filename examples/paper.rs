@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use basis_selection::nalgebra::Complex;
 use basis_selection::problems::{T1, T2, redundancy_index};
 use basis_selection::rand::SeedableRng;
 use basis_selection::rand::rngs::Xoshiro256PlusPlus;
@@ -65,13 +66,7 @@ impl Run {
 
     fn draw(&self, area: &Area) -> Outcome {
         let planted = self.planted as f64;
-        histogram(
-            area,
-            self.method,
-            ("redundancy index", (30.0 / planted).min(5.0)),
-            1.0 / planted,
-            self.redundancies(),
-        )
+        histogram(area, self.method, ("redundancy index", 30.0 / planted), 1.0 / planted, self.redundancies())
     }
 }
 
@@ -111,7 +106,7 @@ fn figure(path: PathBuf, title: &str, runs: &[Run], restarted: Option<&Run>) -> 
 }
 
 fn tones(folder: &Path) -> Outcome {
-    let problem = T2::default().generate::<f64>(&mut Xoshiro256PlusPlus::seed_from_u64(0))?;
+    let problem = T2::default().generate::<Complex<f64>>(&mut Xoshiro256PlusPlus::seed_from_u64(0))?;
     let selectors: [(&str, Box<dyn BasisSelector>); 2] =
         [("ORMP", Box::new(Ormp::default())), ("FOCUSS", Box::new(Focuss::basic()))];
     plot::page(folder.join("figure-4.svg"), (820, 310), |page| {

@@ -21,20 +21,29 @@ struct Arguments {
     /// The most atoms to use.
     #[arg(long, default_value_t = 1500)]
     atoms: usize,
+    /// Use at most this much from the start of the file.
+    #[arg(long, default_value_t = 30)]
+    seconds: usize,
 }
 
 /// Window lengths in seconds, each rounded to a power of two of samples.
 const WINDOWS: [f64; 3] = [0.004, 0.032, 0.25];
 
 /// The samples and their rate.
-fn read(path: &Path) -> Outcome<(Vec<f32>, f64)> {
+fn read(path: &Path, seconds: usize) -> Outcome<(Vec<f32>, f64)> {
     let mut reader = WavReader::open(path)?;
     let spec = reader.spec();
+    let wanted = seconds.saturating_mul(spec.sample_rate as usize * usize::from(spec.channels));
+    if wanted < reader.len() as usize {
+        println!("using the first {seconds} s; see --seconds");
+    }
     let samples: Vec<f32> = match spec.sample_format {
-        SampleFormat::Float => reader.samples().collect::<Result<_, _>>()?,
-        SampleFormat::Int => {
-            reader.samples::<i32>().map(|sample| sample.map(|sample| sample as f32)).collect::<Result<_, _>>()?
-        }
+        SampleFormat::Float => reader.samples().take(wanted).collect::<Result<_, _>>()?,
+        SampleFormat::Int => reader
+            .samples::<i32>()
+            .take(wanted)
+            .map(|sample| sample.map(|sample| sample as f32))
+            .collect::<Result<_, _>>()?,
     };
     let mixed: Vec<f32> = samples.chunks(spec.channels.into()).map(|frame| frame.iter().sum()).collect();
     if spec.sample_rate == 0 || mixed.iter().all(|&sample| sample == 0.0) {
@@ -59,9 +68,9 @@ fn main() -> ExitCode {
     shared::exit(run(Arguments::parse()))
 }
 
-fn run(Arguments { wav, atoms }: Arguments) -> Outcome {
+fn run(Arguments { wav, atoms, seconds }: Arguments) -> Outcome {
     let (sound, rate) = match &wav {
-        Some(path) => read(path).map_err(|error| format!("{}: {error}", path.display()))?,
+        Some(path) => read(path, seconds).map_err(|error| format!("{}: {error}", path.display()))?,
         None => generate(),
     };
     let windows = WINDOWS.map(|seconds| 1_usize << (seconds * rate).log2().round().max(2.0) as u32);

@@ -4,7 +4,9 @@ use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use crate::fit::Fit;
-use crate::selection::{scatter, zeros};
+use crate::kernel::vector::scatter;
+use crate::limits::check_size;
+use crate::limits::zeros;
 use crate::{Dictionary, Error, Scalar, Termination};
 
 /// One selection per signal, stored sparse, from
@@ -15,6 +17,8 @@ pub struct Codes<T> {
     pub(crate) segments: Vec<Segment<T>>,
     /// The number of signals in every segment but the last.
     pub(crate) segment_len: usize,
+    /// The shape of the dictionary.
+    pub(crate) rows: usize,
     pub(crate) atoms: usize,
     pub(crate) len: usize,
 }
@@ -150,11 +154,14 @@ impl<T: Scalar> Codes<T> {
     /// If `dict` has another number of atoms than the dictionary of these codes.
     pub fn reconstruct(&self, dict: &Dictionary<T>) -> Result<DMatrix<T>, Error> {
         dict.require_atoms("codes", (self.atoms, self.len))?;
+        if dict.signal_len() > self.rows {
+            check_size::<T>("reconstruction", dict.signal_len(), self.len)?;
+        }
         Ok(T::engine().reconstruct(self, dict))
     }
 }
 
-/// The body of [`Codes::reconstruct`]. The result is as large as the signals were, so it has no limit.
+/// The body of [`Codes::reconstruct`].
 pub fn reconstruct<T: Scalar>(codes: &Codes<T>, dict: &Dictionary<T>) -> DMatrix<T> {
     let rows = dict.signal_len();
     let mut signals = DMatrix::from_vec(rows, codes.len, vec![T::zero(); rows * codes.len]);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 use num_complex::Complex;
 
-use crate::dictionary::Store;
+use crate::dictionary::{Recipe, Store};
 use crate::engine::{self, Job, Workspace};
 use crate::fit::Fit;
 use crate::learn::{self, Watcher};
@@ -24,6 +24,10 @@ pub trait Engine<T: Scalar> {
 
     fn store_operator(&self, operator: Arc<dyn Operator<T>>) -> Result<Store<T>, Error> {
         Store::from_operator(operator)
+    }
+
+    fn store_recipe(&self, recipe: Recipe<T>) -> Result<Store<T>, Error> {
+        recipe.build()
     }
 
     fn one(&self, job: &Job<T>, signal: &[T], observed: Option<&[bool]>) -> Result<Fit<T>, Error> {

@@ -76,16 +76,6 @@ pub enum Error {
     },
 }
 
-/// The most that one array may take if its size follows from parameters rather than from inputs.
-pub const MAX_BYTES: usize = if usize::BITS >= 64 { (4_u64 << 30) as usize } else { 1 << 30 };
-
-/// Refuses a `rows`×`columns` array of `T` that is larger than [`MAX_BYTES`].
-pub fn check_size<T>(what: &'static str, rows: usize, columns: usize) -> Result<(), Error> {
-    let needed = (rows as u128 * columns as u128).saturating_mul(size_of::<T>() as u128);
-    let limit = MAX_BYTES as u128;
-    if needed <= limit { Ok(()) } else { Err(Error::TooLarge { what, needed, limit, unit: "bytes" }) }
-}
-
 /// Refuses a parameter unless it is `valid`.
 pub fn require(valid: bool, name: &'static str, value: impl Display, expected: &'static str) -> Result<(), Error> {
     if valid { Ok(()) } else { Err(Error::InvalidParameter { name, value: value.to_string(), expected }) }

@@ -76,6 +76,7 @@ mod focuss;
 mod goal;
 mod kernel;
 mod learn;
+mod limits;
 pub mod problems;
 mod pursuit;
 mod random;
@@ -93,7 +94,7 @@ pub use learn::{DictionaryLearner, Learned, LearningEnd, LearningStream, Prior, 
 pub use nalgebra;
 pub use pursuit::{Bmp, Mmp, Ormp};
 pub use rand;
-pub use scalar::Scalar;
+pub use scalar::{ComplexScalar, Scalar};
 pub use selection::{JointSelection, Selection};
 pub use selector::BasisSelector;
 pub use signal::Signal;

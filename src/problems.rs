@@ -17,14 +17,15 @@ use std::collections::BTreeSet;
 use std::f64::consts::TAU;
 
 use nalgebra::{DMatrix, DVector};
-use num_complex::Complex;
+
 use rand::{Rng, RngExt};
 
-use crate::error::{check_size, require};
-use crate::kernel::{Element, Real, vector};
+use crate::error::require;
+use crate::kernel::vector::scatter;
+use crate::kernel::{Real, vector};
+use crate::limits::check_size;
 use crate::random::{gaussian, gaussians};
-use crate::selection::scatter;
-use crate::{Dictionary, Error, Scalar};
+use crate::{ComplexScalar, Dictionary, Error, Scalar};
 
 /// A signal made of a few known atoms, and perhaps noise.
 #[derive(Clone, Debug)]
@@ -122,15 +123,12 @@ impl T2 {
         Self { snr_db, ..self }
     }
 
-    /// Draws a problem in `Complex<R>`.
+    /// Draws a problem.
     ///
     /// # Errors
     /// If the DFT is empty or too large, a column is repeated or out of range, or the SNR is NaN or
     /// below −300 dB.
-    pub fn generate<R: Scalar + Real>(&self, rng: &mut impl Rng) -> Result<Planted<Complex<R>>, Error>
-    where
-        Complex<R>: Scalar + Element<Part = R>,
-    {
+    pub fn generate<T: ComplexScalar>(&self, rng: &mut impl Rng) -> Result<Planted<T>, Error> {
         let mut seen = BTreeSet::new();
         for &column in &self.columns {
             let valid = column < self.frequencies && seen.insert(column);
@@ -138,9 +136,9 @@ impl T2 {
         }
         let mut amplitude = |_| {
             let (sin, cos) = if self.random_phases { rng.random_range(0.0..TAU) } else { 0.0 }.sin_cos();
-            Complex::new(R::narrow(cos), R::narrow(sin))
+            T::from_parts(Real::narrow(cos), Real::narrow(sin))
         };
-        let amplitudes: Vec<Complex<R>> = self.columns.iter().map(&mut amplitude).collect();
+        let amplitudes: Vec<T> = self.columns.iter().map(&mut amplitude).collect();
         plant(Dictionary::dft(self.rows, self.frequencies)?, self.columns.clone(), &amplitudes, self.snr_db, rng)
     }
 }

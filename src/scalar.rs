@@ -14,3 +14,9 @@ impl Scalar for f32 {}
 impl Scalar for f64 {}
 impl Scalar for Complex<f32> {}
 impl Scalar for Complex<f64> {}
+
+/// `Complex<f32>` or `Complex<f64>`, for what has no real form.
+pub trait ComplexScalar: Scalar {}
+
+impl ComplexScalar for Complex<f32> {}
+impl ComplexScalar for Complex<f64> {}

@@ -2,8 +2,9 @@
 
 use nalgebra::{DMatrix, DMatrixView, DVector};
 
-use crate::error::check_size;
 use crate::fit::Fit;
+use crate::kernel::vector::scatter;
+use crate::limits::zeros;
 use crate::{Dictionary, Error, Scalar, Termination};
 
 /// The atoms that explain one signal.
@@ -20,17 +21,6 @@ pub struct JointSelection<T> {
     pub(crate) fit: Fit<T>,
     pub(crate) atoms: usize,
     pub(crate) signals: usize,
-}
-
-/// A `rows`×`columns` matrix of zeros, unless it is too large.
-pub fn zeros<T: Scalar>(what: &'static str, rows: usize, columns: usize) -> Result<DMatrix<T>, Error> {
-    check_size::<T>(what, rows, columns)?;
-    Ok(DMatrix::zeros(rows, columns))
-}
-
-/// Writes the coefficients into a dense column.
-pub fn scatter<T: Copy>(support: &[usize], coefficients: &[T], dense: &mut [T]) {
-    support.iter().zip(coefficients).for_each(|(&atom, &coefficient)| dense[atom] = coefficient);
 }
 
 impl<T: Scalar> Selection<T> {

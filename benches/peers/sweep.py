@@ -25,6 +25,7 @@ SHAPES = {
 }
 SCALARS = (np.float64, np.float32, np.complex128, np.complex64)
 SELECTORS = ("ormp", "mmp", "bmp", "non-negative", "focuss", "regularized-focuss")
+PAIRED = ("ormp", "mmp")
 COUNTS = (1, 10, 1000, 1_000_000)
 # A larger batch is skipped if the last one suggests that it would take longer than this.
 LONGEST_SECONDS = 3.0
@@ -93,7 +94,11 @@ def dense_cells(name: str, dtype: DTypeLike, selectors: list[str]) -> list[Cell]
         unsupported |= {"bmp", "non-negative"} if interface == "joint" else set()
         per_signal = {selector: 0.0 for selector in selectors if selector not in unsupported}
         for count in COUNTS if interface != "joint" else (10,):
-            wanted = [selector for selector, seconds in per_signal.items() if seconds * count < LONGEST_SECONDS]
+            wanted = [
+                selector
+                for selector, seconds in per_signal.items()
+                if seconds * count < LONGEST_SECONDS or (selector in PAIRED and count <= 1000 and interface == "batch")
+            ]
             if not wanted or (count > 1000 and name != "tiny"):
                 break
             group = count if interface == "joint" else 1
@@ -107,7 +112,7 @@ def dense_cells(name: str, dtype: DTypeLike, selectors: list[str]) -> list[Cell]
                 # The first signal pays for the set-up, which later ones share.
                 per_signal[selector] = own.seconds / count / (2 if count > 1 else 1)
                 title = f"{name} {np.dtype(dtype).name} {selector} {call_name} ×{count:,}"
-                cells.append(Cell(title, own, peer if selector in ("ormp", "mmp") else None, bound(atoms, signals)))
+                cells.append(Cell(title, own, peer if selector in PAIRED else None, bound(atoms, signals)))
                 print(cells[-1], flush=True)
     return cells
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::store::Source;
-use super::{Gram, Mask, Store};
+use super::{Mask, Store};
 use crate::Scalar;
 use crate::kernel::quantized::Quantized;
 use crate::kernel::vector::{self, Columns};
@@ -157,13 +157,6 @@ impl<'a, T: Scalar> Atoms<'a, T> {
     /// Whether there is a mask, and products read only its rows, from cache.
     pub fn has_cached_rows(&self) -> bool {
         self.mask.is_some() && self.store.dense().is_some_and(|dense| dense.prefers_rows(true))
-    }
-
-    /// The Gram table, built if need be, unless there is a mask, no matrix or no room.
-    pub fn gram(&self, threaded: bool) -> Option<&'a Gram<T>> {
-        let dense = self.store.dense().filter(|_| self.mask.is_none() && Gram::<T>::fits(self.count()))?;
-        dense.gram.build(dense.columns(), self.gains(), threaded);
-        Some(&dense.gram)
     }
 
     /// The quantized unit atoms of the whole dictionary, if they pay.

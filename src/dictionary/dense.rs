@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use nalgebra::DMatrix;
 
-use super::Gram;
+use super::gram::Slots;
+use super::panels::Panels;
 use crate::kernel::quantized::{LONGEST, Quantized};
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Element, Real, matrix, padded, refill};
@@ -18,13 +19,14 @@ pub struct Dense<T: Element> {
     matrix: DMatrix<T>,
     adjoint: OnceLock<Buffer<T>>,
     screen: OnceLock<Quantized>,
-    pub gram: Gram<T>,
+    pub panels: Panels<T>,
+    pub slots: OnceLock<Slots<T>>,
 }
 
 impl<T: Element> Dense<T> {
     pub fn new(matrix: DMatrix<T>) -> Self {
-        let gram = Gram::new(matrix.ncols());
-        Self { matrix, adjoint: OnceLock::new(), screen: OnceLock::new(), gram }
+        let panels = Panels::new(matrix.ncols());
+        Self { matrix, adjoint: OnceLock::new(), screen: OnceLock::new(), panels, slots: OnceLock::new() }
     }
 
     #[inline]

@@ -1,94 +1,49 @@
-//! The table of inner products between unit atoms.
+//! The columns of G = AᴴA, from a table that is built at once or column by column.
+//!
+//! The two round differently, so they are kept apart: a call reads the same bits whatever came before.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
+use super::panels::Panels;
+use super::{Atoms, Store};
+use crate::Scalar;
+use crate::kernel::Buffer;
 
-use crate::kernel::vector::{self, Columns};
-use crate::kernel::{Buffer, Element, matrix, padded};
+/// One slot per column.
+pub type Slots<T> = Vec<OnceLock<Buffer<T>>>;
 
-/// Columns per panel.
-const PANEL: usize = 128;
-
-/// G = AᴴA for unit atoms, in panels that threads build side by side.
-///
-/// Building a panel waits only for earlier panels and never calls into rayon. A thread that waits
-/// therefore cannot be handed a task that needs the very panel it holds.
-pub struct Gram<T: Element> {
-    panels: Vec<OnceLock<Buffer<T>>>,
-    count: usize,
+#[derive(Clone, Copy)]
+pub enum Gram<'a, T: Scalar> {
+    /// From GEMM, for calls that need most columns.
+    Whole(&'a Panels<T>),
+    /// Each column is computed when an atom is first picked, and kept.
+    OnDemand(&'a Store<T>, &'a Slots<T>),
 }
 
-impl<T: Element> Gram<T> {
-    /// The table is not built if it would be larger.
-    pub const MAX_BYTES: usize = 1 << 30;
-
-    pub fn new(count: usize) -> Self {
-        let panels = if Self::fits(count) { count.div_ceil(PANEL) } else { 0 };
-        Self { panels: (0..panels).map(|_| OnceLock::new()).collect(), count }
+impl<'a, T: Scalar> Gram<'a, T> {
+    /// The whole table, built if need be, unless there is no matrix or no room.
+    pub fn whole(store: &'a Store<T>, threaded: bool) -> Option<Self> {
+        let dense = store.dense().filter(|_| Panels::<T>::fits(store.count))?;
+        dense.panels.build(dense.columns(), &store.gains, threaded);
+        Some(Self::Whole(&dense.panels))
     }
 
-    pub fn fits(count: usize) -> bool {
-        padded(count).saturating_mul(count) <= Self::MAX_BYTES / size_of::<T>()
+    /// The table that fills as it is read, unless there is no matrix or no room.
+    pub fn on_demand(store: &'a Store<T>) -> Option<Self> {
+        let dense = store.dense().filter(|_| Panels::<T>::fits(store.count))?;
+        Some(Self::OnDemand(store, dense.slots.get_or_init(|| (0..store.count).map(|_| OnceLock::new()).collect())))
     }
 
-    /// Completes the table, on rayon's current pool if it is `threaded` and worth sharing.
-    #[inline]
-    pub fn build(&self, atoms: Columns<T>, gains: &[T::Part], threaded: bool) {
-        // The last panel needs all the others.
-        if self.panels.last().is_some_and(|last| last.get().is_none()) {
-            let next = AtomicUsize::new(0);
-            let work = |_| {
-                while let index = next.fetch_add(1, Ordering::Relaxed)
-                    && index < self.panels.len()
-                {
-                    self.panel(index, atoms, gains);
-                }
-            };
-            if threaded && self.panels.len() > 2 {
-                (0..rayon::current_num_threads()).into_par_iter().with_max_len(1).for_each(work);
-            } else {
-                work(0);
-            }
-        }
-    }
-
-    fn panel(&self, index: usize, atoms: Columns<T>, gains: &[T::Part]) -> &[T] {
-        self.panels[index].get_or_init(|| {
-            let (stride, first) = (padded(self.count), index * PANEL);
-            let width = PANEL.min(self.count - first);
-            let mut panel = Buffer::zeros(stride * width + first);
-            let later = Columns::packed(&atoms.data[first * atoms.rows..], atoms.rows);
-            let own = Columns::packed(&later.data[..width * atoms.rows], atoms.rows);
-            matrix::adjoint_product(later, own, &mut panel[first..], stride);
-            for (column, &gain) in panel.chunks_exact_mut(stride).zip(&gains[first..]) {
-                vector::weigh(&mut column[first..], &gains[first..]);
-                vector::scale(&mut column[first..], crate::kernel::Real::wide(gain));
-            }
-            for earlier in 0..index {
-                let below = &self.panel(earlier, atoms, gains)[first..];
-                mirror(below, &mut panel[earlier * PANEL..], width, stride);
-            }
-            panel
-        })
-    }
-
-    /// A padded column of a table that has been built.
+    /// A padded column.
     #[inline(always)]
-    pub fn column(&self, atom: usize) -> &[T] {
-        let panel = self.panels[atom / PANEL].get().expect("the table is built before it is read");
-        &panel[atom % PANEL * padded(self.count)..][..padded(self.count)]
-    }
-}
-
-/// Copies the conjugate transpose of a `width`×[`PANEL`] block, a few source columns at a time.
-fn mirror<T: Element>(from: &[T], to: &mut [T], width: usize, stride: usize) {
-    const GROUP: usize = 8;
-    for group in (0..PANEL).step_by(GROUP) {
-        let columns: [&[T]; GROUP] = std::array::from_fn(|i| &from[(group + i) * stride..][..width]);
-        for row in 0..width {
-            to[row * stride + group..][..GROUP].copy_from_slice(&columns.map(|column| column[row].conjugate()));
+    pub fn column(self, atom: usize) -> &'a [T] {
+        match self {
+            Self::Whole(panels) => panels.column(atom),
+            Self::OnDemand(store, slots) => slots[atom].get_or_init(|| {
+                let mut column = Buffer::default();
+                Atoms::whole(store).gram_column(atom, &mut Buffer::default(), &mut column);
+                column
+            }),
         }
     }
 }

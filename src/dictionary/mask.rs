@@ -50,7 +50,7 @@ impl<T: Scalar> Mask<T> {
     pub fn spread(&self, x: &[T]) -> RefMut<'_, Buffer<T>> {
         let mut full = self.full.borrow_mut();
         full.fill(T::zero());
-        crate::selection::scatter(&self.rows, x, &mut full);
+        vector::scatter(&self.rows, x, &mut full);
         full
     }
 

@@ -5,6 +5,7 @@ mod dense;
 mod gram;
 mod mask;
 mod operator;
+mod panels;
 mod store;
 mod structured;
 
@@ -18,10 +19,11 @@ pub use self::gram::Gram;
 pub use self::mask::Mask;
 pub use self::operator::{AtomInfo, Operator, check_adjoint};
 pub use self::store::Store;
+pub use self::structured::Recipe;
 use crate::error::{require, require_fit};
 use crate::kernel::scaling::{shifted, shifted_element};
 use crate::kernel::{Real, padded};
-use crate::selection::zeros;
+use crate::limits::zeros;
 use crate::{Error, Scalar, Signal};
 
 /// The atoms to choose from: the columns of a matrix A, stored or computed on demand.

@@ -193,7 +193,7 @@ impl<T: Scalar> Store<T> {
         let entries: usize = support.iter().map(|&atom| self.span(atom).len()).sum();
         if let (Source::Operator(operator), true) = (&self.source, entries > self.rows + self.count) {
             let mut x = vec![T::zero(); self.count];
-            crate::selection::scatter(support, weights, &mut x);
+            vector::scatter(support, weights, &mut x);
             operator.apply(&x, &mut scratch);
             return vector::add_scaled(out, T::one(), &scratch);
         }

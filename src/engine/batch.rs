@@ -45,5 +45,5 @@ pub fn batch<T: Scalar>(
     } else {
         (0..count).map(solve).collect()
     };
-    Ok(Codes { segments: results.into_iter().collect::<Result<_, _>>()?, segment_len, atoms, len })
+    Ok(Codes { segments: results.into_iter().collect::<Result<_, _>>()?, segment_len, rows, atoms, len })
 }

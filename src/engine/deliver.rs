@@ -40,12 +40,16 @@ impl<T: Scalar> Courier<T> {
     #[inline]
     fn rank(&mut self, support: &[usize]) {
         self.ranks.resize(support.len(), 0);
-        if support.len() <= 16 {
+        if support.len() <= 12 {
             // Counting has no branch to mispredict.
-            let mut keys = [i32::MAX; 16];
-            keys.iter_mut().zip(support).for_each(|(key, &atom)| *key = atom as i32);
-            let below = |key: i32| keys.iter().map(|&other| i32::from(other < key)).sum::<i32>() as usize;
-            self.ranks.iter_mut().zip(keys).for_each(|(rank, key)| *rank = below(key));
+            for (position, &atom) in support.iter().enumerate() {
+                let mut rank = position;
+                for (other_rank, &other) in self.ranks.iter_mut().zip(&support[..position]) {
+                    *other_rank += usize::from(other > atom);
+                    rank -= usize::from(other > atom);
+                }
+                self.ranks[position] = rank;
+            }
         } else {
             self.support.clear();
             self.support.extend(0..support.len());

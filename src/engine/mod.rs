@@ -7,9 +7,10 @@ mod workspace;
 
 pub use self::batch::batch;
 pub use self::workspace::Workspace;
-use crate::error::{check_size, require_fit};
+use crate::error::require_fit;
 use crate::fit::Fit;
 use crate::focuss::Settings;
+use crate::limits::check_size;
 use crate::pursuit::Rule;
 use crate::signal::Signals;
 use crate::{Dictionary, Error, Scalar, Stop};

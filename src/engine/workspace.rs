@@ -82,12 +82,7 @@ impl<T: Scalar> Workspace<T> {
         result
     }
 
-    pub fn solve_jointly(
-        &mut self,
-        job: &Job<T>,
-        gram: Option<&Gram<T>>,
-        signals: Signals<T>,
-    ) -> Result<Fit<T>, Error> {
+    pub fn solve_jointly(&mut self, job: &Job<T>, gram: Option<Gram<T>>, signals: Signals<T>) -> Result<Fit<T>, Error> {
         let (rows, count) = signals.shape();
         let samples = self.signals.reuse(rows * count);
         samples.chunks_mut(rows).enumerate().for_each(|(column, out)| signals.copy_column(column, out));
@@ -114,7 +109,7 @@ impl<T: Scalar> Workspace<T> {
     pub fn solve_separately(
         &mut self,
         job: &Job<T>,
-        gram: Option<&Gram<T>>,
+        gram: Option<Gram<T>>,
         signals: Signals<T>,
         mut columns: Range<usize>,
         observed: Option<&[bool]>,
@@ -181,7 +176,7 @@ impl<T: Scalar> Workspace<T> {
         &mut self,
         job: &Job<T>,
         masked: bool,
-        gram: Option<&Gram<T>>,
+        gram: Option<Gram<T>>,
         traced: bool,
         emit: &mut dyn FnMut(&Fit<T>),
     ) {

@@ -20,6 +20,8 @@ pub struct Entry {
     pub support: Vec<usize>,
     /// The norm of what its least useful atom alone explains.
     pub weakest: f64,
+    /// Whether it was found again since [`Frontier::take_confirmation`] last asked.
+    confirmed: bool,
     /// The residual norm at which this support is within the goal's target.
     target: f64,
 }
@@ -47,6 +49,9 @@ impl Frontier {
                 self.residuals[len] = residual;
                 self.entries[len].support.clone_from(&elimination.support);
                 (self.entries[len].weakest, self.entries[len].target) = (weakest, target);
+                self.entries[len].confirmed = false;
+            } else if residual <= self.residuals[len] + goal.rounding(len, 0.0) && residual > goal.rounding(len, size) {
+                self.entries[len].confirmed = true;
             }
             let could_shrink = residual.hypot(weakest) <= target || weakest <= goal.rounding(0, 0.0).max(T::EPS * size);
             if !(could_shrink || goal.auto || len > goal.budget) {
@@ -88,6 +93,12 @@ impl Frontier {
             allowed().find(enough).unwrap_or(0)
         };
         (&self.entries[size], self.residuals[size])
+    }
+
+    /// Whether the chosen fit, unless it is exact, was found again since the last call.
+    pub fn take_confirmation(&mut self, goal: &Goal) -> bool {
+        let size = self.choice(goal).0.support.len();
+        std::mem::take(&mut self.entries[size].confirmed)
     }
 
     /// Refits on the chosen support and reports it. `otherwise` is why the search ended.

@@ -127,12 +127,13 @@ impl Focuss {
 /// The other parameters and their defaults are those of [`Focuss`].
 ///
 /// ```
+/// use basis_selection::nalgebra::Complex;
 /// use basis_selection::problems::T2;
 /// use basis_selection::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 /// use basis_selection::{BasisSelector, RegularizedFocuss, Stop};
 ///
 /// // Two tones at half the Fourier resolution, with a noise level that we do not tell.
-/// let tones = T2::new(32, 128, &[5, 7]).snr_db(30.0).generate::<f64>(&mut Xoshiro256PlusPlus::seed_from_u64(0))?;
+/// let tones = T2::new(32, 128, &[5, 7]).snr_db(30.0).generate::<Complex<f64>>(&mut Xoshiro256PlusPlus::seed_from_u64(0))?;
 /// let fit = RegularizedFocuss::default().select(&tones.dictionary, &tones.signal, Stop::Auto)?;
 /// assert_eq!(fit.support(), [5, 7]);
 /// # Ok::<(), basis_selection::Error>(())

@@ -57,14 +57,17 @@ impl<T: Scalar> Solver<T> {
         let work = (problem.atoms.rows() as f64).powi(2) * problem.atoms.count() as f64;
         let restarts = settings.restarts.unwrap_or(GUIDED_RESTARTS.min((2.7e8 / work) as usize));
         let mut convinced = is_convincing(&mut shared) || (!goal.auto && self.pilot.support.len() <= 1);
+        let mut confirmations = 0;
         for start in 0..=restarts {
+            confirmations = if shared.frontier.take_confirmation(goal) { confirmations + 1 } else { 0 };
             let (best, residual) = shared.frontier.choice(goal);
             let size = best.support.len();
             let plausible = goal.auto
                 || 8 * size <= goal.shape.rows
                 || size == goal.shape.atoms
                 || goal.beyond_chance(size, residual);
-            if convinced || (plausible && start > 1) {
+            // Starts that keep arriving at the same fit are unlikely to find another.
+            if convinced || (plausible && start > 1) || confirmations >= 3 {
                 break;
             }
             let noise = match (settings.lambda, goal.tolerance) {

@@ -19,7 +19,7 @@ pub enum Accuracy {
 }
 
 /// The Gram table and the active atoms, from which CᴴC follows without a product.
-type Table<'a, T> = Option<(&'a Gram<T>, &'a [usize])>;
+type Table<'a, T> = Option<(Gram<'a, T>, &'a [usize])>;
 
 #[derive(Default)]
 pub struct Step<T: Scalar> {
@@ -45,7 +45,7 @@ impl<T: Scalar> Step<T> {
     /// Overwrites the iterate's coefficients, given W² for its atoms and the packed signals `b`.
     pub fn solve(
         &mut self,
-        (atoms, gram): (Atoms<T>, Option<&Gram<T>>),
+        (atoms, gram): (Atoms<T>, Option<Gram<T>>),
         b: &[T],
         variances: &[f64],
         lambda: f64,

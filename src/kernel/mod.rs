@@ -2,6 +2,7 @@
 
 mod bridge;
 mod buffer;
+mod combination;
 mod element;
 mod lanes;
 mod level;

@@ -61,21 +61,19 @@ impl Quantized {
         let (count, lines_per_tile) = (super::padded(gains.len()), len.div_ceil(4));
         let mut lines = Vec::with_capacity(count / TILE * lines_per_tile);
         let (mut steps, mut errors) = (vec![0.0; count], vec![0.0; count]);
-        let mut unit = vec![0.0; len.next_multiple_of(TILE)];
-        let mut words = vec![0_i32; unit.len() / 4];
-        for (j, (vector, &gain)) in vectors.chunks_exact(len).zip(gains).enumerate() {
-            let (step, error) = vectorized!(simd => {
-                unit.iter_mut().zip(vector).for_each(|(unit, &x)| *unit = (x * gain).wide() as f32);
-                quantize(simd, &unit, bytemuck::cast_slice_mut(&mut words))
+        let width = len.next_multiple_of(TILE);
+        let (mut units, mut words) = (vec![0.0; TILE * width], vec![0_i32; TILE * width / 4]);
+        let outputs = steps.chunks_mut(TILE).zip(errors.chunks_mut(TILE));
+        for ((vectors, gains), (steps, errors)) in vectors.chunks(TILE * len).zip(gains.chunks(TILE)).zip(outputs) {
+            vectorized!(simd => {
+                for ((unit, vector), &gain) in units.chunks_mut(width).zip(vectors.chunks(len)).zip(gains) {
+                    unit.iter_mut().zip(vector).for_each(|(unit, &x)| *unit = (x * gain).wide() as f32);
+                }
+                quantize(simd, &units[..gains.len() * width], width, bytemuck::cast_slice_mut(&mut words), steps, errors);
             });
-            if step > 0.0 {
-                steps[j] = step / PROBE_NORM as f32;
-                errors[j] = 1.001 * error + 8.0 * f32::EPSILON;
-            }
-            lines.resize((j / TILE + 1) * lines_per_tile, Line([0; TILE]));
-            for (line, &word) in lines[j / TILE * lines_per_tile..].iter_mut().zip(&words) {
-                line.0[j % TILE] = word;
-            }
+            lines.extend(
+                (0..lines_per_tile).map(|line| Line(std::array::from_fn(|slot| words[slot * width / 4 + line]))),
+            );
         }
         lines.resize(count / TILE * lines_per_tile, Line([0; TILE]));
         Self { lines, lines_per_tile, steps, errors }
@@ -133,21 +131,33 @@ impl Quantized {
     }
 }
 
-/// Rounds `unit` to bytes; returns the step and the norm of the rounding error.
+/// Rounds the packed `units` to bytes, and writes each one's step and error. Each stage takes all
+/// vectors in turn, because a short one would spend its time waiting for the stage before.
 #[inline(always)]
-fn quantize<S: Simd>(simd: S, unit: &[f32], bytes: &mut [u8]) -> (f32, f32) {
-    let mut largest = f32x16::splat(simd, 0.0);
-    for unit in unit.chunks_exact(TILE) {
-        largest = largest.max(f32x16::from_slice(simd, unit).abs());
+fn quantize<S: Simd>(simd: S, units: &[f32], width: usize, bytes: &mut [u8], steps: &mut [f32], errors: &mut [f32]) {
+    let mut factors = [0.0; TILE];
+    for (unit, factor) in units.chunks(width).zip(&mut factors) {
+        let mut largest = f32x16::splat(simd, 0.0);
+        for unit in unit.chunks_exact(TILE) {
+            largest = largest.max(f32x16::from_slice(simd, unit).abs());
+        }
+        *factor = Some(largest.reduce_max()).filter(|&largest| largest > 0.0).map_or(0.0, |largest| 127.0 / largest);
     }
-    let step = largest.reduce_max() / 127.0;
-    let factor = if step > 0.0 { 1.0 / step } else { 0.0 };
-    bytes.iter_mut().zip(unit).for_each(|(byte, &x)| *byte = round(x * factor) as u8);
-    let mut lost = f32x16::splat(simd, 0.0);
-    for unit in unit.chunks_exact(TILE) {
-        let exact = f32x16::from_slice(simd, unit) * factor;
-        let error = exact - exact.round_ties_even();
-        lost = error.mul_add(error, lost);
+    for ((unit, bytes), factor) in units.chunks(width).zip(bytes.chunks_mut(width)).zip(factors) {
+        for (bytes, unit) in bytes.as_chunks_mut::<TILE>().0.iter_mut().zip(unit.as_chunks::<TILE>().0) {
+            (0..TILE).for_each(|i| bytes[i] = round(unit[i] * factor) as u8);
+        }
     }
-    (step, step * lost.reduce_sum().sqrt())
+    for ((unit, factor), (step, error)) in units.chunks(width).zip(factors).zip(steps.iter_mut().zip(errors)) {
+        let mut lost = f32x16::splat(simd, 0.0);
+        for unit in unit.chunks_exact(TILE) {
+            let exact = f32x16::from_slice(simd, unit) * factor;
+            let error = exact - exact.round_ties_even();
+            lost = error.mul_add(error, lost);
+        }
+        if factor > 0.0 {
+            *step = 1.0 / (factor * PROBE_NORM as f32);
+            *error = 1.001 * lost.reduce_sum().sqrt() / factor + 8.0 * f32::EPSILON;
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 
+pub use super::combination::add_combination;
 use super::{Element, Lanes, Real, Reals, vectorized};
 
 /// Equally spaced columns in one slice.
@@ -118,86 +119,6 @@ pub fn add_scaled_in<S: Simd, T: Element>(simd: S, out: &mut [T], weight: T, x: 
     out[whole..].iter_mut().zip(&x[whole..]).for_each(|(out, &x)| *out += weight * x);
 }
 
-/// `out` += Σ weights[i]·(column `which[i]`), or column `i` if `which` is `None`.
-pub fn add_combination<T: Element>(out: &mut [T], a: Columns<T>, which: Option<&[usize]>, weights: &[T]) {
-    vectorized!(simd => add_combination_in(simd, out, a, which, weights))
-}
-
-#[inline(always)]
-fn add_combination_in<S: Simd, T: Element>(
-    simd: S,
-    out: &mut [T],
-    a: Columns<T>,
-    which: Option<&[usize]>,
-    weights: &[T],
-) {
-    let (len, lanes) = (out.len(), Lanes::<S, T>::LEN);
-    let start = |i: usize| which.map_or(i, |which| which[i]) * a.stride;
-    if len < lanes {
-        for (i, &weight) in weights.iter().enumerate() {
-            out.iter_mut().zip(&a.data[start(i)..]).for_each(|(out, &a)| *out += weight * a);
-        }
-        return;
-    }
-    // A few columns at a time: the prefetcher follows only so many streams.
-    let group = if len * size_of::<T>() > 2048 { 8 } else { 16 };
-    let mut starts = [0; 16];
-    for (index, weights) in weights.chunks(group).enumerate() {
-        let starts = &mut starts[..weights.len()];
-        starts.iter_mut().enumerate().for_each(|(i, at)| *at = start(index * group + i));
-        let terms = Terms { data: a.data, starts, weights };
-        // The last vector overlaps its neighbour, so it is summed before anything is stored.
-        let tail = if len % lanes == 0 { None } else { Some(terms.sum::<S, 1>(simd, out, len - lanes)) };
-        let mut at = 0;
-        if !T::COMPLEX {
-            at = terms.add_strips::<S, 8>(simd, out, at);
-        }
-        at = terms.add_strips::<S, 4>(simd, out, at);
-        at = terms.add_strips::<S, 2>(simd, out, at);
-        terms.add_strips::<S, 1>(simd, out, at);
-        if let Some([tail]) = tail {
-            tail.store(&mut out[len - lanes..]);
-        }
-    }
-}
-
-struct Terms<'a, T> {
-    data: &'a [T],
-    starts: &'a [usize],
-    weights: &'a [T],
-}
-
-impl<T: Element> Terms<'_, T> {
-    #[inline(always)]
-    fn sum<S: Simd, const N: usize>(&self, simd: S, out: &[T], at: usize) -> [Lanes<S, T>; N] {
-        let lanes = Lanes::<S, T>::LEN;
-        let mut sums = [Lanes::zero(simd); N];
-        for (sum, out) in sums.iter_mut().zip(out[at..][..N * lanes].chunks_exact(lanes)) {
-            *sum = Lanes::load(simd, out);
-        }
-        for (&start, &weight) in self.starts.iter().zip(self.weights) {
-            let (strip, weight) = (&self.data[start + at..][..N * lanes], Lanes::splat(simd, weight));
-            for (sum, strip) in sums.iter_mut().zip(strip.chunks_exact(lanes)) {
-                *sum = sum.add_product(Lanes::load(simd, strip), weight);
-            }
-        }
-        sums
-    }
-
-    #[inline(always)]
-    fn add_strips<S: Simd, const N: usize>(&self, simd: S, out: &mut [T], mut at: usize) -> usize {
-        let lanes = Lanes::<S, T>::LEN;
-        while at + N * lanes <= out.len() {
-            let sums = self.sum::<S, N>(simd, out, at);
-            for (sum, out) in sums.into_iter().zip(out[at..][..N * lanes].chunks_exact_mut(lanes)) {
-                sum.store(out);
-            }
-            at += N * lanes;
-        }
-        at
-    }
-}
-
 /// `out` = factor·x.
 pub fn write_scaled<T: Element>(out: &mut [T], factor: T::Part, x: &[T]) {
     let (out, x) = (cast_slice_mut::<T, T::Part>(out), cast_slice::<T, T::Part>(x));
@@ -289,4 +210,9 @@ fn weighted_energy<S: Simd, R: Real>(simd: S, a: &[R], weights: &[R]) -> R {
 pub fn invert_roots<R: Real>(x: &mut [R]) {
     let invert = |x: R| if x > R::zero() { R::one() / nalgebra::ComplexField::sqrt(x) } else { R::zero() };
     vectorized!(_ => x.iter_mut().for_each(|x| *x = invert(*x)))
+}
+
+/// Writes each value to its place in `dense`.
+pub fn scatter<T: Copy>(places: &[usize], values: &[T], dense: &mut [T]) {
+    places.iter().zip(values).for_each(|(&place, &value)| dense[place] = value);
 }

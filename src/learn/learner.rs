@@ -8,7 +8,8 @@ use nalgebra::{Dim, Matrix, RawStorage};
 use super::coder::Coder;
 use super::{Learned, LearningStream, Progress};
 
-use crate::error::{check_size, require, require_fit};
+use crate::error::{require, require_fit};
+use crate::limits::check_size;
 use crate::selector::Configured;
 use crate::signal::Signals;
 use crate::{BasisSelector, Dictionary, DiversityMeasure, Error, Ormp, Scalar, Stop};

@@ -33,7 +33,7 @@ pub use crate::kernel::scores::Rule;
 pub struct Problem<'a, T: Scalar> {
     pub atoms: Atoms<'a, T>,
     /// The table, if the shapes say that it pays.
-    pub gram: Option<&'a Gram<T>>,
+    pub gram: Option<Gram<'a, T>>,
     /// One signal, or several that share a support, as packed columns.
     pub signals: &'a [T],
     pub goal: Goal,

@@ -9,7 +9,7 @@ use crate::kernel::Real;
 use crate::{Scalar, Termination};
 
 /// The most memory for the basis vectors of a matrix-free dictionary.
-const MAX_BASIS_BYTES: usize = crate::error::MAX_BYTES / 2;
+const MAX_BASIS_BYTES: usize = crate::limits::MAX_BYTES / 2;
 /// After this many unusable atoms in a row, the rest are taken to be unusable too.
 const MAX_PASSED_OVER: usize = 1024;
 

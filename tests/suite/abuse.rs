@@ -255,7 +255,7 @@ fn try_the_rest<T: Scalar>(rng: &mut Generator) -> Result<(), Error> {
         20..30 => assert!(
             T2::new(count(rng), count(rng), &[count(rng)])
                 .snr_db(-number(rng))
-                .generate::<f32>(rng)?
+                .generate::<Complex<f32>>(rng)?
                 .signal
                 .iter()
                 .all(|x| x.is_finite())

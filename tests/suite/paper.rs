@@ -59,7 +59,7 @@ fn pursuits_on_t1_in_noise() {
 
 #[test]
 fn t2_needs_focuss() {
-    let Planted { dictionary, signal, .. } = T2::default().generate::<f64>(&mut rng(0)).unwrap();
+    let Planted { dictionary, signal, .. } = T2::default().generate::<Complex<f64>>(&mut rng(0)).unwrap();
     for stop in [Stop::RelTol(1e-9), Stop::Sparsity(2)] {
         let fit = Focuss::basic().select(&dictionary, &signal, stop).unwrap();
         assert_eq!(fit.support(), [5, 9]);
@@ -87,10 +87,13 @@ fn the_defaults_go_far_beyond_the_paper() {
     let (exact, noisy) = (Focuss::default(), RegularizedFocuss::default());
     assert!(recovered::<f64>(&exact, Stop::Tol, |rng| T1::new(64, 256, 24).generate(rng)) >= 92);
     assert!(recovered::<f32>(&exact, Stop::Tol, |rng| T1::new(64, 256, 16).unit_amplitudes().generate(rng)) >= 92);
-    assert!(recovered(&exact, Stop::Tol, |rng| T2::new(32, 128, &[40, 41]).random_phases().generate::<f64>(rng)) >= 98);
+    assert!(
+        recovered(&exact, Stop::Tol, |rng| T2::new(32, 128, &[40, 41]).random_phases().generate::<Complex<f64>>(rng))
+            >= 98
+    );
     let tones = T2::new(32, 128, &[40, 42]).random_phases().snr_db(20.0);
-    assert!(recovered(&noisy, Stop::Tol, |rng| tones.generate::<f64>(rng)) >= 90);
-    assert!(recovered(&noisy, |_| Stop::Auto, |rng| tones.generate::<f32>(rng)) >= 88);
+    assert!(recovered(&noisy, Stop::Tol, |rng| tones.generate::<Complex<f64>>(rng)) >= 90);
+    assert!(recovered(&noisy, |_| Stop::Auto, |rng| tones.generate::<Complex<f32>>(rng)) >= 88);
 }
 
 #[test]

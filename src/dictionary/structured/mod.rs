@@ -4,30 +4,15 @@ mod dct;
 mod dft;
 mod gabor;
 mod identity;
+mod recipe;
 mod separable;
 mod transform;
 mod union;
 
-use std::sync::Arc;
+pub use self::recipe::Recipe;
+use crate::{ComplexScalar, Dictionary, Error, Scalar};
 
-use num_complex::Complex;
-
-use self::dct::Dct;
-use self::dft::Dft;
-use self::gabor::Gabor;
-use self::identity::Identity;
-use self::separable::Separable;
-use self::union::Union;
-use super::operator::check_shape;
-use super::{Dictionary, Store};
-use crate::error::{require, require_fit};
-use crate::kernel::{Element, Real};
-use crate::{Error, Operator, Scalar};
-
-impl<R: Real> Dictionary<Complex<R>>
-where
-    Complex<R>: Scalar + Element<Part = R>,
-{
+impl<T: ComplexScalar> Dictionary<T> {
     /// The first `samples` rows of the `frequencies`-point DFT: entry (t, f) is
     /// exp(−2πi·t·f/`frequencies`). It is also the steering matrix of a uniform linear array.
     ///
@@ -37,8 +22,7 @@ where
     /// # Errors
     /// If a size is zero or past the [size limit](crate#size-limits).
     pub fn dft(samples: usize, frequencies: usize) -> Result<Self, Error> {
-        check_shape((samples, frequencies))?;
-        Self::from_operator(Dft::new(samples, frequencies))
+        T::engine().store_recipe(Recipe::Dft { samples, frequencies }).map(Self::from_store)
     }
 }
 
@@ -49,8 +33,7 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If a size is zero or past the [size limit](crate#size-limits).
     pub fn dct(samples: usize, atoms: usize) -> Result<Self, Error> {
-        check_shape((samples, atoms))?;
-        Self::from_operator(Dct::new(samples, atoms))
+        T::engine().store_recipe(Recipe::Dct { samples, atoms }).map(Self::from_store)
     }
 
     /// The overcomplete DCT of (height, width) patches, flattened column by column as nalgebra
@@ -60,14 +43,7 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If a size is zero or past the [size limit](crate#size-limits).
     pub fn dct_2d(patch: (usize, usize), atoms: (usize, usize)) -> Result<Self, Error> {
-        check_shape((patch.0.saturating_mul(patch.1), atoms.0.saturating_mul(atoms.1)))?;
-        let operator = Separable::new(Dct::new(patch.0, atoms.0), Dct::new(patch.1, atoms.1));
-        let (rows, count) = Operator::<T>::shape(&operator);
-        // Short transforms are slow, so patches of up to 16×16 pixels get a matrix.
-        if rows * count <= 1 << 18 {
-            return Store::written_out(&operator).map(Self::from_store);
-        }
-        Self::from_operator(operator)
+        T::engine().store_recipe(Recipe::Dct2d { patch, atoms }).map(Self::from_store)
     }
 
     /// A Gabor frame: Gaussian windows of `window` samples (σ = `window`/6) centred at 0, `hop`,
@@ -95,10 +71,7 @@ impl<T: Scalar> Dictionary<T> {
     /// If a size is zero or past the [size limit](crate#size-limits), or if the hop is over half the
     /// window (rounded up), which would leave samples almost uncovered.
     pub fn gabor(samples: usize, window: usize, hop: usize) -> Result<Self, Error> {
-        require(window > 0, "the window", window, "at least 1")?;
-        require((1..=window.div_ceil(2)).contains(&hop), "the hop", hop, "from 1 to half the window")?;
-        check_shape((samples, samples.div_ceil(hop).saturating_mul(window)))?;
-        Self::from_operator(Gabor::new(samples, window, hop))
+        T::engine().store_recipe(Recipe::Gabor { samples, window, hop }).map(Self::from_store)
     }
 
     /// The identity: one spike per sample.
@@ -106,7 +79,7 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If the size is zero or past the [size limit](crate#size-limits).
     pub fn identity(samples: usize) -> Result<Self, Error> {
-        Self::from_operator(Identity(samples))
+        T::engine().store_recipe(Recipe::Identity { samples }).map(Self::from_store)
     }
 
     /// The atoms of all `parts`, numbered one part after the other.
@@ -115,20 +88,6 @@ impl<T: Scalar> Dictionary<T> {
     /// If there are no parts, if their signal lengths differ, or past the
     /// [size limit](crate#size-limits).
     pub fn union(parts: &[Self]) -> Result<Self, Error> {
-        let first = parts.first().ok_or(Error::EmptyDictionary { rows: 0, atoms: 0 })?;
-        for part in parts {
-            let fits = part.signal_len() == first.signal_len();
-            require_fit(fits, ("part of a union", part.shape()), ("first part", first.shape()))?;
-        }
-        let union = Arc::new(Union::new(parts));
-        let (rows, count) = check_shape(union.shape())?;
-        let dense = parts.iter().all(|part| part.store().dense().is_some());
-        let store = if dense && crate::error::check_size::<T>("union", rows, count).is_ok() {
-            Store::written_out(&*union)?.described_by(union)
-        } else {
-            T::engine().store_operator(union)?
-        };
-        let shifts = parts.iter().flat_map(|part| (0..part.atom_count()).map(|atom| part.store().shift(atom)));
-        Ok(Self::from_store(store.shifted_by(shifts.collect())))
+        T::engine().store_recipe(Recipe::Union(parts)).map(Self::from_store)
     }
 }

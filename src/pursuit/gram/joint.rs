@@ -6,7 +6,8 @@
 use fearless_simd::Simd;
 
 use super::path::Path;
-use super::table::{Table, Tile, deflate, import, load, store, width};
+use super::table::Table;
+use super::tile::{Tile, deflate, import, load, store, width};
 use crate::Scalar;
 use crate::kernel::vector::energy_in;
 use crate::kernel::{Buffer, Lanes, Leader, Real};

@@ -2,7 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::table::{Table, Tile};
+use super::table::Table;
+use super::tile::Tile;
 use crate::Scalar;
 use crate::kernel::{Buffer, Lanes, Real, Reals};
 

@@ -9,7 +9,8 @@ use fearless_simd::prelude::*;
 
 use super::leaders::leaders;
 use super::path::{Path, State};
-use super::table::{Pair, Table, Tile, deflate, import, width};
+use super::table::Table;
+use super::tile::{Pair, Tile, deflate, import, width};
 use crate::Scalar;
 use crate::dictionary::Gram;
 use crate::kernel::{Buffer, Lanes, Leader, Real, Reals, holds_sixteen_sums, padded, prefetch, refill};
@@ -32,7 +33,10 @@ pub struct Lookahead<T: Scalar> {
 impl<T: Scalar> Lookahead<T> {
     #[inline(always)]
     pub fn pays(table: &Table<T>, path: &Path<T>) -> bool {
+        // Among short atoms each pick reshuffles the scores, and guesses often fail.
+        let cheap_picks = if path.goal.shape.rows >= 128 { 2 } else { 10 };
         table.stride >= 512
+            && table.absorbed >= cheap_picks
             && (table.absorbed + 2) * table.stride * size_of::<T>() >= 32 << 10
             && path.len() + 3 <= path.checkpoint
             && path.len() >= path.next_lookahead
@@ -45,7 +49,7 @@ impl<T: Scalar> Lookahead<T> {
     pub fn advance<S: Simd, const ORMP: bool>(
         &mut self,
         simd: S,
-        gram: &Gram<T>,
+        gram: Gram<T>,
         table: &mut Table<T>,
         path: &mut Path<T>,
     ) {
@@ -65,7 +69,7 @@ impl<T: Scalar> Lookahead<T> {
     fn advance_by<S: Simd, const ORMP: bool, const B: usize>(
         &mut self,
         simd: S,
-        gram: &Gram<T>,
+        gram: Gram<T>,
         table: &mut Table<T>,
         path: &mut Path<T>,
     ) {
@@ -74,7 +78,7 @@ impl<T: Scalar> Lookahead<T> {
         let bars = self.guess::<S, ORMP>(simd, gram, table, path, B);
 
         self.upcoming.clear();
-        if path.state == State::Running && !self.shortlist.is_empty() {
+        if path.state == State::Running && !self.shortlist.is_empty() && matches!(gram, Gram::Whole(_)) {
             leaders::<S, T, ORMP>(simd, &mut self.table, B, &mut self.scores, &mut self.upcoming);
         }
 
@@ -98,7 +102,7 @@ impl<T: Scalar> Lookahead<T> {
     fn guess<S: Simd, const ORMP: bool>(
         &mut self,
         simd: S,
-        gram: &Gram<T>,
+        gram: Gram<T>,
         whole: &Table<T>,
         path: &mut Path<T>,
         picks: usize,
@@ -135,7 +139,7 @@ impl<T: Scalar> Lookahead<T> {
     fn absorb_and_check<S: Simd, const ORMP: bool, const B: usize>(
         &mut self,
         simd: S,
-        gram: &Gram<T>,
+        gram: Gram<T>,
         table: &mut Table<T>,
         path: &Path<T>,
         bars: &[f64; MOST_PICKS],

@@ -10,6 +10,7 @@ mod lookahead;
 mod path;
 mod settle;
 mod table;
+mod tile;
 
 use fearless_simd::Simd;
 
@@ -29,7 +30,7 @@ use crate::kernel::{Buffer, vectorized};
 pub struct Block<'a, T: Scalar> {
     pub atoms: Atoms<'a, T>,
     /// Without a table, as under a mask, each column of G is computed when its atom is picked.
-    pub gram: Option<&'a Gram<T>>,
+    pub gram: Option<Gram<'a, T>>,
     pub signals: &'a [T],
     pub correlations: &'a [T],
     /// One for each signal, or one for all if they share a support.

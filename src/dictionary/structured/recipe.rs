@@ -1,0 +1,75 @@
+//! From the parameters of a built-in dictionary to its stored or matrix-free form.
+
+use std::sync::Arc;
+
+use super::dct::Dct;
+use super::dft::Dft;
+use super::gabor::Gabor;
+use super::identity::Identity;
+use super::separable::Separable;
+use super::union::Union;
+use crate::dictionary::Store;
+use crate::dictionary::operator::check_shape;
+use crate::error::{require, require_fit};
+use crate::limits::check_size;
+use crate::{Dictionary, Error, Operator, Scalar};
+
+pub enum Recipe<'a, T: Scalar> {
+    Dft { samples: usize, frequencies: usize },
+    Dct { samples: usize, atoms: usize },
+    Dct2d { patch: (usize, usize), atoms: (usize, usize) },
+    Gabor { samples: usize, window: usize, hop: usize },
+    Identity { samples: usize },
+    Union(&'a [Dictionary<T>]),
+}
+
+impl<T: Scalar> Recipe<'_, T> {
+    /// Each shape is checked before its operator builds any table.
+    pub fn build(self) -> Result<Store<T>, Error> {
+        Store::from_operator(match self {
+            Self::Dft { samples, frequencies } => {
+                check_shape((samples, frequencies))?;
+                Arc::new(Dft::new(samples, frequencies))
+            }
+            Self::Dct { samples, atoms } => {
+                check_shape((samples, atoms))?;
+                Arc::new(Dct::new(samples, atoms))
+            }
+            Self::Dct2d { patch, atoms } => {
+                let (rows, count) = check_shape((patch.0.saturating_mul(patch.1), atoms.0.saturating_mul(atoms.1)))?;
+                let operator = Separable::new(Dct::new(patch.0, atoms.0), Dct::new(patch.1, atoms.1));
+                // Short transforms are slow, so patches of up to 16×16 pixels get a matrix.
+                if rows.saturating_mul(count) <= 1 << 18 {
+                    return Store::written_out(&operator);
+                }
+                Arc::new(operator)
+            }
+            Self::Gabor { samples, window, hop } => {
+                require(window > 0, "the window", window, "at least 1")?;
+                require((1..=window.div_ceil(2)).contains(&hop), "the hop", hop, "from 1 to half the window")?;
+                check_shape((samples, samples.div_ceil(hop).saturating_mul(window)))?;
+                Arc::new(Gabor::new(samples, window, hop))
+            }
+            Self::Identity { samples } => Arc::new(Identity(samples)),
+            Self::Union(parts) => return union(parts),
+        })
+    }
+}
+
+fn union<T: Scalar>(parts: &[Dictionary<T>]) -> Result<Store<T>, Error> {
+    let first = parts.first().ok_or(Error::EmptyDictionary { rows: 0, atoms: 0 })?;
+    for part in parts {
+        let fits = part.signal_len() == first.signal_len();
+        require_fit(fits, ("part of a union", part.shape()), ("first part", first.shape()))?;
+    }
+    let union = Arc::new(Union::new(parts));
+    let (rows, count) = check_shape(union.shape())?;
+    let dense = parts.iter().all(|part| part.store().dense().is_some());
+    let store = if dense && check_size::<T>("union", rows, count).is_ok() {
+        Store::written_out(&*union)?.described_by(union)
+    } else {
+        Store::from_operator(union)?
+    };
+    let shifts = parts.iter().flat_map(|part| (0..part.atom_count()).map(|atom| part.store().shift(atom)));
+    Ok(store.shifted_by(shifts.collect()))
+}
