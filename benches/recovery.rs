@@ -8,7 +8,7 @@ mod shared;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use basis_selection::nalgebra::{Complex, DVector};
+use basis_selection::nalgebra::{Complex, DMatrix, DVector};
 use basis_selection::problems::{Planted, T1, T2};
 use basis_selection::rand::SeedableRng;
 use basis_selection::rand::rngs::Xoshiro256PlusPlus;
@@ -164,13 +164,13 @@ fn joint(run: &Arguments) -> Result<(), Error> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(run.seed);
     let mut gaussian =
         |rows, columns| T1::new(rows, columns, 0).generate::<Complex<f64>>(&mut rng).map(|x| x.dictionary.to_matrix());
-    let (array, mut found) = (Dictionary::dft(16, 64)?, [[0; 3]; 3]);
+    let (array, mut found) = (Dictionary::<Complex<f64>>::dft(16, 64)?, [[0; 3]; 3]);
     for trial in 0..run.trials {
         let atoms = gaussian(64, 256)?.map(|x| x.re);
-        let (signals, dict) =
-            (atoms.columns(trial % 200, 32) * gaussian(32, 16)?.map(|x| x.re), Dictionary::new(atoms)?);
+        let signals: DMatrix<f64> = atoms.columns(trial % 200, 32) * gaussian(32, 16)?.map(|x| x.re);
+        let dict = Dictionary::new(atoms)?;
         let sources = [trial % 60, trial % 60 + 2];
-        let clean = array.to_matrix().select_columns(&sources) * gaussian(2, 16)?;
+        let clean: DMatrix<Complex<f64>> = array.to_matrix().select_columns(&sources) * gaussian(2, 16)?;
         let noise = gaussian(16, 16)?.normalize().scale(0.1 * clean.norm());
         for (index, selector) in selectors.iter().enumerate() {
             let rows = selector.select_joint(&dict, &signals, Stop::RelTol(1e-9))?;

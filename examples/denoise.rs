@@ -50,7 +50,7 @@ fn run(Arguments { picture, sigma, add_noise, learn }: Arguments) -> Outcome {
     // The noise in a patch has a norm of about σ·√64. The margin keeps atoms from fitting it.
     let stop = Stop::Tol(1.15 * f64::from(sigma) * SIDE as f64);
     let dict = if learn {
-        let (signals, start) = (patches::training_set(&noisy.planes[0], &mut rng), Instant::now());
+        let (signals, start) = (patches::training_set(&noisy.planes[0], &mut rng)?, Instant::now());
         let learned = DictionaryLearner::new(256, stop).max_passes(10).fit(&signals)?;
         println!("learned 256 atoms in {:.2} s", start.elapsed().as_secs_f64());
         learned.dictionary().clone()

@@ -8,6 +8,7 @@ use basis_selection::nalgebra::{Complex, DMatrix};
 use basis_selection::rand::rngs::Xoshiro256PlusPlus;
 use basis_selection::rand::{RngExt, SeedableRng};
 use basis_selection::{BasisSelector, Dictionary, RegularizedFocuss, Stop};
+use clap::Parser;
 use plotters::prelude::SeriesLabelPosition;
 use rand_distr::StandardNormal;
 use shared::Outcome;
@@ -26,7 +27,12 @@ fn steering(angles: &[f64]) -> DMatrix<Complex<f64>> {
     DMatrix::from_fn(SENSORS, angles.len(), |sensor, j| Complex::cis(phase(sensor, angles[j])))
 }
 
+/// Finds two close sources with a simulated sensor array, and writes direction-finding.svg.
+#[derive(Parser)]
+struct Arguments {}
+
 fn main() -> ExitCode {
+    Arguments::parse();
     shared::exit(run())
 }
 

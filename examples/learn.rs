@@ -35,7 +35,7 @@ fn main() -> ExitCode {
 
 fn run(Arguments { picture, atoms, sparsity, passes }: Arguments) -> Outcome {
     let picture = Picture::open(picture.as_deref())?;
-    let signals = patches::training_set(&picture.planes[0], &mut Xoshiro256PlusPlus::seed_from_u64(0));
+    let signals = patches::training_set(&picture.planes[0], &mut Xoshiro256PlusPlus::seed_from_u64(0))?;
     let (stop, bar) = (Stop::Sparsity(sparsity), shared::progress_bar("learning", passes)?);
     let learned = DictionaryLearner::new(atoms, stop).max_passes(passes).fit_with(&signals, None, |progress| {
         bar.set_message(format!("error {:.4}", progress.objective.sqrt()));

@@ -16,7 +16,7 @@ use shared::plot::{self, COLOURS};
 /// Decomposes a WAV file, or a generated sound, and writes a picture of its atoms.
 #[derive(Parser)]
 struct Arguments {
-    /// 8, 16, 24 or 32-bit or float; channels are mixed down.
+    /// 8, 16, 24 or 32-bit integers or 32-bit floats; channels are mixed down.
     wav: Option<PathBuf>,
     /// The most atoms to use.
     #[arg(long, default_value_t = 1500)]

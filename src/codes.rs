@@ -161,6 +161,15 @@ impl<T: Scalar> Codes<T> {
     }
 }
 
+impl<'a, T: Scalar> IntoIterator for &'a Codes<T> {
+    type Item = Code<'a, T>;
+    type IntoIter = Box<dyn ExactSizeIterator<Item = Code<'a, T>> + 'a>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Box::new(self.iter())
+    }
+}
+
 /// The body of [`Codes::reconstruct`].
 pub fn reconstruct<T: Scalar>(codes: &Codes<T>, dict: &Dictionary<T>) -> DMatrix<T> {
     let rows = dict.signal_len();

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 use num_complex::Complex;
 
-use crate::dictionary::{Recipe, Store};
+use crate::dictionary::{Recipe, Store, check_finite};
 use crate::engine::{self, Job, Workspace};
 use crate::fit::Fit;
 use crate::learn::{self, Watcher};
@@ -23,6 +23,7 @@ pub trait Engine<T: Scalar> {
     }
 
     fn store_operator(&self, operator: Arc<dyn Operator<T>>) -> Result<Store<T>, Error> {
+        check_finite(&*operator)?;
         Store::from_operator(operator)
     }
 

@@ -159,7 +159,7 @@ impl Goal {
         let exact = residual <= self.rounding(atoms, size);
         if self.tolerance.is_some_and(|tolerance| residual <= tolerance) || (exact && self.to_rounding) {
             Termination::ToleranceMet
-        } else if atoms >= self.budget {
+        } else if atoms >= self.budget && !(exact && self.spent == Termination::NoiseReached) {
             self.spent
         } else if exact {
             Termination::ExactFit

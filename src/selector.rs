@@ -1,6 +1,7 @@
 //! The calls that every selector answers.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 
@@ -21,7 +22,8 @@ pub trait Configured {
 /// A way to choose atoms. All selectors keep the same [promises](crate#what-every-selector-promises)
 /// and serve every scalar type. The trait is sealed.
 ///
-/// To choose one at run time, box it, and pass it on as `&impl BasisSelector`:
+/// To choose one at run time, put it in a `Box` or an `Arc`, and pass that on as `&impl BasisSelector`.
+/// The methods are generic, so a bare `&dyn BasisSelector` needs one more borrow: `(&selector).select(…)`.
 ///
 /// ```
 /// use basis_selection::{BasisSelector, Bmp, Dictionary, Mmp, Ormp, Stop};
@@ -84,7 +86,8 @@ pub trait BasisSelector: Configured + Debug + Send + Sync {
     /// Explains the samples of `signal` for which `observed` is true; the others are never read.
     ///
     /// Atoms are normalized again on the observed rows, and tolerances refer to those rows.
-    /// [`Selection::reconstruct`] fills in the rest.
+    /// [`Selection::reconstruct`] fills in the rest. An atom that lies mostly in a gap can get a
+    /// huge coefficient from its few observed samples, so use atoms longer than the gaps.
     ///
     /// ```
     /// use basis_selection::{BasisSelector, Dictionary, Ormp, Stop, nalgebra::dmatrix};
@@ -124,19 +127,31 @@ pub trait BasisSelector: Configured + Debug + Send + Sync {
     }
 }
 
-impl<S: Configured + ?Sized> Configured for Box<S> {
-    fn method(&self) -> Method {
-        S::method(self)
-    }
+macro_rules! through_pointers {
+    ($($pointer:ty),*) => {$(
+        impl<S: Configured + ?Sized> Configured for $pointer {
+            fn method(&self) -> Method {
+                S::method(self)
+            }
+        }
+        impl<S: BasisSelector + ?Sized> BasisSelector for $pointer {}
+    )*};
 }
-impl<S: BasisSelector + ?Sized> BasisSelector for Box<S> {}
+through_pointers!(&S, Box<S>, Arc<S>);
 
-impl<S: Configured + ?Sized> Configured for &S {
-    fn method(&self) -> Method {
-        S::method(self)
+impl Clone for Box<dyn BasisSelector> {
+    fn clone(&self) -> Self {
+        Box::new(self.method())
     }
 }
-impl<S: BasisSelector + ?Sized> BasisSelector for &S {}
+
+impl Configured for Method {
+    fn method(&self) -> Method {
+        self.clone()
+    }
+}
+#[doc(hidden)]
+impl BasisSelector for Method {}
 
 impl Configured for Bmp {
     fn method(&self) -> Method {

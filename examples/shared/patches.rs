@@ -44,10 +44,14 @@ pub fn remove_means(patches: &mut DMatrix<f32>) -> Vec<f32> {
 }
 
 /// Up to 40,000 random patches, less their means.
-pub fn training_set(plane: &DMatrix<f32>, rng: &mut impl Rng) -> DMatrix<f32> {
+pub fn training_set(plane: &DMatrix<f32>, rng: &mut impl Rng) -> Outcome<DMatrix<f32>> {
     let mut patches = extract(plane, sample(rng, count(plane), count(plane).min(40_000)).into_iter());
     remove_means(&mut patches);
-    patches
+    if plane.min() == plane.max() {
+        Err("the picture is of one shade, so there is nothing to learn".into())
+    } else {
+        Ok(patches)
+    }
 }
 
 /// Replaces each pixel with its mean over all patches that cover it. `estimate` gives a range of

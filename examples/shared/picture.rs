@@ -4,7 +4,7 @@ use std::io::Cursor;
 use std::path::Path;
 
 use basis_selection::nalgebra::{DMatrix, Matrix3, Vector3};
-use image::{DynamicImage, GrayImage, ImageDecoder, ImageReader, Rgba, RgbaImage};
+use image::{DynamicImage, ImageDecoder, ImageReader, Rgba, Rgba32FImage};
 
 use super::Outcome;
 use super::patches::SIDE;
@@ -16,7 +16,9 @@ pub struct Picture {
     /// Brightness, then two colour differences unless the picture is grey. They are orthonormal
     /// mixtures of red, green and blue, so white noise keeps its level, and most detail is in the first.
     pub planes: Vec<DMatrix<f32>>,
-    alpha: Option<GrayImage>,
+    alpha: Option<DMatrix<f32>>,
+    /// Whether the file had more than 8 bits per channel.
+    is_deep: bool,
     /// The file's name without its extension.
     pub name: String,
 }
@@ -55,49 +57,52 @@ impl Picture {
         } else {
             colour_basis().row_iter().map(|row| plane(row.transpose())).collect()
         };
-        let opacity = |x, y| [(255.0 * pixels.get_pixel(x, y)[3]).round() as u8].into();
-        let alpha = image.color().has_alpha().then(|| GrayImage::from_fn(width, height, opacity));
-        Ok(Self { planes, alpha, name: name.to_owned() })
+        let (colour, opacity) = (image.color(), |y, x| pixels.get_pixel(x as u32, y as u32)[3]);
+        let alpha = colour.has_alpha().then(|| DMatrix::from_fn(height as usize, width as usize, opacity));
+        Ok(Self { planes, alpha, is_deep: colour.bytes_per_pixel() > colour.channel_count(), name: name.to_owned() })
     }
 
     pub fn grey(plane: DMatrix<f32>, name: &str) -> Self {
-        Self { planes: vec![plane], alpha: None, name: name.to_owned() }
+        Self { planes: vec![plane], alpha: None, is_deep: false, name: name.to_owned() }
     }
 
     pub fn with_planes(&self, planes: Vec<DMatrix<f32>>) -> Self {
-        Self { planes, alpha: self.alpha.clone(), name: self.name.clone() }
+        Self { planes, alpha: self.alpha.clone(), is_deep: self.is_deep, name: self.name.clone() }
     }
 
-    fn to_rgba(&self) -> RgbaImage {
+    fn to_image(&self) -> DynamicImage {
         let ((height, width), to_colours) = (self.planes[0].shape(), colour_basis().transpose());
-        RgbaImage::from_fn(width as u32, height as u32, |x, y| {
-            let value = |plane: usize| self.planes[plane][(y as usize, x as usize)];
+        DynamicImage::from(Rgba32FImage::from_fn(width as u32, height as u32, |x, y| {
+            let value = |plane: usize| self.planes[plane][(y as usize, x as usize)] / 255.0;
             let colour = if self.planes.len() == 1 {
                 Vector3::repeat(value(0))
             } else {
                 to_colours * Vector3::from_fn(|plane, _| value(plane))
             };
-            let [red, green, blue] = colour.map(|value| value.round() as u8).into();
-            Rgba([red, green, blue, self.alpha.as_ref().map_or(255, |alpha| alpha.get_pixel(x, y)[0])])
-        })
+            let [red, green, blue] = colour.map(|value| value.clamp(0.0, 1.0)).into();
+            Rgba([red, green, blue, self.alpha.as_ref().map_or(1.0, |alpha| alpha[(y as usize, x as usize)])])
+        }))
     }
 
     /// Writes `<name>-<suffix>.png` in the current folder.
     pub fn save(&self, suffix: &str) -> Outcome {
-        let (path, image) = (format!("{}-{suffix}.png", self.name), DynamicImage::from(self.to_rgba()));
-        let image: DynamicImage = match (&self.alpha, self.planes.len()) {
-            (Some(_), _) => image,
-            (None, 1) => image.to_luma8().into(),
-            (None, _) => image.to_rgb8().into(),
+        let (path, image) = (format!("{}-{suffix}.png", self.name), self.to_image());
+        let image: DynamicImage = match (self.is_deep, &self.alpha, self.planes.len()) {
+            (false, Some(_), _) => image.to_rgba8().into(),
+            (false, None, 1) => image.to_luma8().into(),
+            (false, None, _) => image.to_rgb8().into(),
+            (true, Some(_), _) => image.to_rgba16().into(),
+            (true, None, 1) => image.to_luma16().into(),
+            (true, None, _) => image.to_rgb16().into(),
         };
         image.save(&path).map_err(|error| format!("{path}: {error}"))?;
         println!("wrote {path}");
         Ok(())
     }
 
-    /// The peak signal-to-noise ratio in dB of the pixels as they are saved.
+    /// The peak signal-to-noise ratio in dB of the pixels, in 8 bits.
     pub fn psnr(&self, reference: &Self) -> f64 {
-        let (ours, theirs) = (self.to_rgba(), reference.to_rgba());
+        let (ours, theirs) = (self.to_image().to_rgb8(), reference.to_image().to_rgb8());
         let error: f64 = ours.iter().zip(theirs.iter()).map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2)).sum();
         10.0 * (255.0 * 255.0 * 3.0 * self.planes[0].len() as f64 / error).log10()
     }

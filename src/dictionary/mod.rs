@@ -17,7 +17,7 @@ use nalgebra::{DMatrix, DVector};
 pub use self::atoms::Atoms;
 pub use self::gram::Gram;
 pub use self::mask::Mask;
-pub use self::operator::{AtomInfo, Operator, check_adjoint};
+pub use self::operator::{AtomInfo, Operator, check_adjoint, check_finite};
 pub use self::store::Store;
 pub use self::structured::Recipe;
 use crate::error::{require, require_fit};

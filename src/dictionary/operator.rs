@@ -132,6 +132,15 @@ pub fn check_adjoint<T: Scalar>(operator: &impl Operator<T>) -> Result<(), Error
     Ok(())
 }
 
+/// Refuses an adjoint that yields NaN, with which no atom would ever seem to help.
+pub fn check_finite<T: Scalar>(operator: &dyn Operator<T>) -> Result<(), Error> {
+    let (rows, count) = check_shape(operator.shape())?;
+    let mut x = vec![T::zero(); count];
+    operator.adjoint(&vec![T::one().times(1.0 / rows as f64); rows], &mut x);
+    let row = x.iter().position(|x| !x.is_finite());
+    row.map_or(Ok(()), |row| Err(Error::NotFinite { what: "result of `adjoint`", row, column: 0 }))
+}
+
 /// Refuses a shape that is empty or too large.
 pub fn check_shape((rows, atoms): (usize, usize)) -> Result<(usize, usize), Error> {
     if rows == 0 || atoms == 0 {

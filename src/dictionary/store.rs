@@ -20,6 +20,7 @@ use crate::{Error, Scalar};
 /// Up to this many entries, a matrix product is faster than a transform.
 pub const SMALL_OPERATOR: usize = 1 << 16;
 
+#[expect(clippy::large_enum_variant, reason = "there is one per dictionary")]
 pub enum Source<T: Scalar> {
     Dense(Dense<T>),
     Operator(Arc<dyn Operator<T>>),

@@ -109,7 +109,8 @@ impl Frontier {
         otherwise: Termination,
         fit: &mut Fit<T>,
     ) {
-        let support = first_twins(problem.atoms, &self.choice(&problem.goal).0.support);
+        let twins = first_twins(problem.atoms, &self.choice(&problem.goal).0.support);
+        let support: Vec<usize> = twins.into_iter().map(|(twin, _)| twin).collect();
         pursuit.basis.reset(problem);
         pursuit.basis.replace(problem.atoms, &support);
         let size = pursuit.basis.conclude(problem, &mut pursuit.elimination, fit);

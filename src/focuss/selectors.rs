@@ -105,7 +105,8 @@ impl Focuss {
     }
 
     /// Minimizes `measure` subject to Ax = b: equation 4 of Kreutz-Delgado and Rao. `Lp(1.0)` gives
-    /// basis pursuit.
+    /// basis pursuit. Where a refit would raise its norm, as among nearly dependent atoms, it
+    /// returns the iterate as it is, which may hold more than m atoms.
     pub fn minimizing(measure: impl DiversityMeasure) -> Self {
         Self(Settings::new(Some(Arc::new(measure)), Lambda::Zero))
     }

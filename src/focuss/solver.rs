@@ -6,8 +6,10 @@ use super::DiversityMeasure;
 use super::descent::Descent;
 use super::frontier::Frontier;
 use super::guided::{Guided, Reach, Shared};
+use super::iterate::Iterate;
 use super::objective::{Balance, Objective};
 use super::selectors::{Lambda, Settings};
+use super::twins::merge_twins;
 use crate::fit::Fit;
 use crate::kernel::scaling::shifted;
 use crate::kernel::{Buffer, Real, vector};
@@ -153,6 +155,17 @@ impl<T: Scalar> Solver<T> {
             }
         }
         self.frontier.conclude(problem, pursuit, otherwise, fit);
+
+        // Among nearly dependent atoms, a refit can undo basis pursuit's small norm.
+        let mut refitted = Iterate { active: fit.support.clone(), x: fit.coefficients.clone(), magnitudes: Vec::new() };
+        refitted.measure();
+        let (iterate, l1) = (&self.descent.iterate, |iterate: &Iterate<T>| iterate.magnitudes.iter().sum::<f64>());
+        let is_allowed = balance == Balance::Exact && !goal.auto && iterate.len() <= goal.budget;
+        if measure.is_l1() && is_allowed && l1(&refitted) > 1.05 * l1(iterate) {
+            fit.support.clone_from(&iterate.active);
+            fit.coefficients.clone_from(&iterate.x);
+            self.report_as_it_is(problem, otherwise, fit);
+        }
     }
 
     /// Equation 3 at a fixed λ: the lowest of the descents, as it is.
@@ -171,10 +184,13 @@ impl<T: Scalar> Solver<T> {
         for start in 0..fit.trace.starts {
             let mut converged = self.descend(settings, problem, &mut objective, start, &mut rng);
             let iterate = &mut self.descent.iterate;
-            if iterate.len() > goal.budget {
+            // An even split between twins is a saddle point, which the iteration does not leave.
+            let merged = merge_twins(problem.atoms, iterate);
+            if merged || iterate.len() > goal.budget {
+                iterate.measure();
                 let mut order = Vec::new();
                 iterate.largest(iterate.len(), &mut order);
-                order[goal.budget..].iter().for_each(|&position| iterate.magnitudes[position] = 0.0);
+                order.iter().skip(goal.budget).for_each(|&position| iterate.magnitudes[position] = 0.0);
                 iterate.prune(0.0);
                 self.descent.resume(problem, &objective);
                 converged =
@@ -189,8 +205,14 @@ impl<T: Scalar> Solver<T> {
                 otherwise = if converged { Termination::Converged } else { Termination::IterationLimit };
             }
         }
+        self.report_as_it_is(problem, otherwise, fit);
+    }
+
+    /// Fills in the residual and the termination of coefficients that get no refit.
+    fn report_as_it_is(&mut self, problem: &Problem<T>, otherwise: Termination, fit: &mut Fit<T>) {
         fit.residual = problem.atoms.residual(problem.signals, &fit.support, &fit.coefficients, &mut self.residual);
-        fit.termination = goal.verdict(fit.residual, fit.support.len(), vector::norm(&fit.coefficients), otherwise);
+        let size = vector::norm(&fit.coefficients);
+        fit.termination = problem.goal.verdict(fit.residual, fit.support.len(), size, otherwise);
     }
 
     /// One start of the papers' iteration; true if it converged.

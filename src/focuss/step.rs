@@ -61,7 +61,10 @@ impl<T: Scalar> Step<T> {
             let weight = |variance: f64| Some((variance / largest).sqrt()).filter(|&weight| weight > T::EPS.powi(2));
             self.weights.clear();
             self.weights.extend(variances.iter().map(|&variance| T::Part::narrow(weight(variance).unwrap_or(0.0))));
-            if Self::is_direct(atoms, active.len()) {
+            // A few dozen transforms rank the entries sooner than a large factorization does.
+            let work = (rows * active.len()) as f64 * rows.min(active.len()) as f64;
+            let ranks_sooner = accuracy == Accuracy::Rough && atoms.store.dense().is_none() && work > 1e8;
+            if Self::is_direct(atoms, active.len()) && !ranks_sooner {
                 atoms.write_weighted(active, &self.weights, self.weighted.reuse(rows * active.len()));
                 if !self.solve_by_cholesky(gram.map(|gram| (gram, &active[..])), rows, b, ridge, accuracy, x) {
                     pseudoinverse::solve(&mut self.weighted, rows, b, ridge, x);

@@ -25,12 +25,15 @@ const COLD: f64 = 0.1;
 /// Weighted steps for a signal that has no earlier coefficients.
 const STEPS_FROM_NOTHING: usize = 4;
 
-/// Codes the round's signals. `memory` holds, for the FOCUSS coder, each signal's magnitudes from
+/// Codes the round's signals, under a penalty for the share `variation` of their energy.
+///
+/// `memory` holds, for the FOCUSS coder, each signal's magnitudes from
 /// its last visit, over its root mean square; all zeros if there was none.
 pub fn code<T: Scalar>(
     learner: &DictionaryLearner,
     dict: &Dictionary<T>,
     heat: Option<f64>,
+    variation: f64,
     round: &mut Round<T>,
     memory: &mut [f32],
 ) -> Result<(), Error> {
@@ -38,7 +41,8 @@ pub fn code<T: Scalar>(
     match &learner.coder {
         Coder::Selector(method) => {
             let stop = learner.stop.scaled(shifted(1.0, -round.shift).min(f64::MAX));
-            let job = Job { method: method.clone(), dict, stop, penalty: annealed(4.0, 0.2).unwrap_or(0.0) };
+            let job =
+                Job { method: method.clone(), dict, stop, penalty: variation * annealed(4.0, 0.2).unwrap_or(0.0) };
             let codes = engine::batch(&job, Signals::packed(&round.residuals, round.len()), None)?;
             round.explain(dict, codes.iter().map(|code| (code.support(), code.coefficients())));
         }
@@ -49,6 +53,7 @@ pub fn code<T: Scalar>(
                 penalty: annealed(1.0, COLD).unwrap_or(COLD),
                 lambda: learner.lambda,
                 shift: round.shift,
+                variation,
             };
             let signals = round.residuals.par_chunks(rows).zip(memory.par_chunks_mut(count));
             let codes: Vec<Iterate<T>> = signals
@@ -65,6 +70,7 @@ struct WarmFocuss<'a> {
     penalty: f64,
     lambda: Option<f64>,
     shift: i32,
+    variation: f64,
 }
 
 impl WarmFocuss<'_> {
@@ -75,7 +81,7 @@ impl WarmFocuss<'_> {
         memory: &mut [f32],
         step: &mut Step<T>,
     ) -> Iterate<T> {
-        let typical = vector::norm(signal) / (signal.len() as f64).sqrt();
+        let typical = (self.variation * vector::energy(signal) / signal.len() as f64).sqrt();
         let mut iterate = Iterate::default();
         if typical == 0.0 {
             return iterate;

@@ -5,6 +5,7 @@
 
 mod coder;
 mod learner;
+mod offset;
 mod passes;
 mod prior;
 mod renewal;

@@ -70,17 +70,23 @@ pub fn renew<T: Scalar>(atoms: &mut DMatrix<T>, energies: &[f64], round: &Round<
         let worths: Vec<f64> = energies.iter().zip(&neighbours).map(worth).collect();
         let spare = descending(&worths).into_iter().rfind(|atom| useless.binary_search(atom).is_err());
         if let Some(spare) = spare.filter(|&spare| worths[spare] < threshold * median(&worths)) {
-            split(atoms, spare, round, &misfits, &useless);
+            // An offset is used by every signal, and would always seem to need splitting.
+            let (mut spared, total) = (useless, energies.iter().sum::<f64>());
+            spared.extend(
+                (0..atoms.ncols()).filter(|&atom| energies[atom] > total * (8.0 / atoms.ncols() as f64).max(0.2)),
+            );
+            spared.sort_unstable();
+            split(atoms, spare, round, &misfits, &spared);
         }
     }
 }
 
 /// Gives up `spare` to split the atom whose users' residuals most share a direction.
-fn split<T: Scalar>(atoms: &mut DMatrix<T>, spare: usize, round: &Round<T>, misfits: &[f64], replaced: &[usize]) {
+fn split<T: Scalar>(atoms: &mut DMatrix<T>, spare: usize, round: &Round<T>, misfits: &[f64], spared: &[usize]) {
     let burden = |atom| round.main_users(atom).iter().map(|&signal| misfits[signal]).sum();
     let burdens: Vec<f64> = (0..atoms.ncols()).map(burden).collect();
     let candidates =
-        descending(&burdens).into_iter().filter(|atom| *atom != spare && replaced.binary_search(atom).is_err());
+        descending(&burdens).into_iter().filter(|atom| *atom != spare && spared.binary_search(atom).is_err());
     let examined =
         candidates.take(SPLIT_CANDIDATES).filter_map(|atom| Some((atom, principal_direction(round, atom, misfits)?)));
     if let Some((atom, (direction, _))) = examined.max_by(|(_, a), (_, b)| a.1.total_cmp(&b.1)) {

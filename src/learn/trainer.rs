@@ -2,6 +2,7 @@
 
 use nalgebra::DMatrix;
 
+use super::offset::Offset;
 use super::round::Round;
 use super::schedule::Schedule;
 use super::{DictionaryLearner, Progress, coder, renewal};
@@ -14,6 +15,8 @@ pub struct Trainer<T> {
     pub atoms: DMatrix<T>,
     pub schedule: Schedule,
     pub rounds: usize,
+    /// The share of the signals' energy that is not a common offset.
+    variation: f64,
     /// The sums below are of squares of signals times 2^−`shift`.
     shift: i32,
     /// Each atom's energy per signal, as a running mean.
@@ -35,7 +38,7 @@ struct Totals {
 impl<T: Scalar> Trainer<T> {
     pub fn new(atoms: DMatrix<T>, schedule: Schedule) -> Self {
         let (usual, recent) = (vec![0.0; atoms.ncols()], vec![0.0; atoms.ncols()]);
-        Self { atoms, schedule, rounds: 0, shift: 0, usual, recent, totals: Totals::default() }
+        Self { atoms, schedule, rounds: 0, variation: 1.0, shift: 0, usual, recent, totals: Totals::default() }
     }
 
     pub fn dictionary(&self) -> Result<Dictionary<T>, Error> {
@@ -54,9 +57,17 @@ impl<T: Scalar> Trainer<T> {
             return Ok(());
         }
         let stage = self.schedule.stage(self.rounds);
+        if self.rounds == 0
+            && let Some(offset) = Offset::of(round, self.atoms.ncols())
+        {
+            self.variation = offset.remainder;
+            if stage.heat.is_some() {
+                offset.separate(&mut self.atoms);
+            }
+        }
         self.rounds += 1;
         self.rescale(round.shift);
-        coder::code(learner, &self.dictionary()?, stage.heat, round, memory)?;
+        coder::code(learner, &self.dictionary()?, stage.heat, self.variation, round, memory)?;
         self.totals.energy += round.energy;
         self.totals.unexplained += round.unexplained;
         self.totals.uses += round.uses();

@@ -11,6 +11,7 @@ fn says<V: std::fmt::Debug>(result: Result<V, Error>, parts: &[&str]) {
 #[test]
 fn of_dictionaries() {
     says(Dictionary::new(dmatrix![1.0, 2.0, 3.0; 4.0, 5.0, f64::INFINITY]), &["dictionary", "row 1, column 2"]);
+    says(Dictionary::from_operator(Opaque(dmatrix![1.0, f64::NAN])), &["adjoint", "row 1"]);
     says(Dictionary::<f32>::new(DMatrix::zeros(3, 0)), &["3×0"]);
     says(Dictionary::<Wide>::dft(usize::MAX, usize::MAX), &["18446744073709551615 rows", "67108864"]);
     says(Dictionary::<f64>::dct_2d((1 << 40, 1 << 40), (2, 2)), &["limit"]);

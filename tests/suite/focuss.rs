@@ -232,3 +232,27 @@ fn the_default_is_never_worse_than_ormp<T: Scalar>() {
         );
     }
 }
+
+#[test]
+fn basis_pursuit_keeps_its_small_norm_among_nearly_dependent_atoms() {
+    let a = Dictionary::new(bumps::<f64>(100, 200, 0.1)).unwrap().unit_norm_atoms().unwrap();
+    let planted = DVector::from_fn(200, |atom, _| if atom % 6 == 0 { ((atom * atom) as f64).cos() } else { 0.0 });
+    let (b, dict) = (&a * &planted, Dictionary::new(a).unwrap());
+    for stop in [Stop::Tol(0.0), Stop::RelTol(1e-6)] {
+        let fit = Focuss::minimizing(Lp(1.0)).select(&dict, &b, stop).unwrap();
+        assert!(fit.to_dense().abs().sum() <= planted.abs().sum() && fit.residual_norm() <= 1e-6 * b.norm());
+    }
+}
+
+#[test]
+fn a_map_estimate_does_not_split_between_twins() {
+    let (plain, twins) =
+        (Dictionary::identity(2).unwrap(), Dictionary::new(dmatrix![1.0, 0.0, -3.0; 0.0, 1.0, 0.0]).unwrap());
+    for (p, restarts) in [(0.5, 0), (1.0, 0), (0.1, 8)] {
+        let solve = |dict| {
+            RegularizedFocuss::map(Lp(p), 0.5).restarts(restarts).select(dict, [3.0, 0.0], Stop::Tol(0.0)).unwrap()
+        };
+        assert_eq!(solve(&twins).support(), [0]);
+        approx::assert_relative_eq!(solve(&twins).coefficients()[0], solve(&plain).coefficients()[0], epsilon = 1e-7);
+    }
+}

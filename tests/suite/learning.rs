@@ -145,3 +145,22 @@ fn the_chosen_regularization_denoises_nearly_as_well_as_the_best() {
     let best = (-12..2).map(|power| error(1.6_f64.powi(power))).fold(f64::MAX, f64::min);
     assert!(error(choice.lambda) < 1.15 * best && best < 0.6 * (&noisy - &clean).norm(), "{choice:?}");
 }
+
+#[test]
+fn a_common_offset_costs_one_atom() {
+    let (atoms, signals) = Setting { rows: 20, atoms: 40, signals: 4000, ..SETTING }.draw::<f64>(69);
+    let error = |dict: &Dictionary<f64>, signals: &DMatrix<f64>| {
+        let codes = Ormp::default().select_batch(dict, signals, Stop::Sparsity(4)).unwrap();
+        (codes.reconstruct(dict).unwrap() - signals).norm()
+    };
+    let truth = Dictionary::new(atoms.insert_column(0, 1.0)).unwrap();
+    let learner = DictionaryLearner::new(41, Stop::Sparsity(4));
+    for (offset, learner) in
+        [(0.3, learner.clone()), (5.0, learner.clone()), (300.0, learner.clone()), (5.0, learner.focuss(Lp(0.5)))]
+    {
+        let signals = signals.add_scalar(offset);
+        let ratio = error(learner.fit(&signals).unwrap().dictionary(), &signals) / error(&truth, &signals);
+        println!("offset {offset}: {ratio}");
+        assert!(ratio < 1.3, "offset {offset}: {ratio}");
+    }
+}

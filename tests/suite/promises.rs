@@ -140,6 +140,10 @@ fn auto_finds_the_order<T: Scalar>() {
                 assert_eq!(answer.termination, Termination::NoiseReached);
             }
         }
+        assert_eq!(
+            select(&problem.dictionary, problem.dictionary.column(3).unwrap(), Stop::Auto).unwrap().termination(),
+            Termination::ExactFit
+        );
         let capped = select(&problem.dictionary, &problem.signal, Stop::Auto.at_most(2)).unwrap();
         assert!(capped.support().len() <= 2);
     }
@@ -174,6 +178,8 @@ fn results_are_shareable_values() {
     let expected = select(&dict, dvector![0.0, 2.0], Stop::Tol(0.0)).unwrap();
     assert_eq!(select(&dict, matrix.column(1), Stop::Tol(0.0)).unwrap(), expected);
     assert_eq!(select(&dict, &matrix.as_slice()[2..4], Stop::Tol(0.0)).unwrap(), expected);
+    let boxed = pursuits().clone();
+    assert_eq!(std::sync::Arc::new(&boxed[2]).select(&dict, [0.0, 2.0], Stop::Tol(0.0)).unwrap(), expected);
     let strided = dmatrix![1.0, 9.0; 9.0, 9.0; 3.0, 9.0];
     let codes = Ormp::default().select_batch(&dict, &strided.rows_with_step(0, 2, 1), Stop::Tol(0.0)).unwrap();
     assert_eq!(codes.reconstruct(&dict).unwrap(), dmatrix![1.0, 9.0; 3.0, 9.0]);

@@ -1,0 +1,45 @@
+//! Signals that share a large mean, such as raw image patches.
+//!
+//! Left alone, the mean would make all first atoms twins and the penalty far too high. So it gets an
+//! atom of its own, and the rest is learned on the scale of what remains.
+
+use nalgebra::DMatrix;
+
+use super::round::{Round, normalize};
+use crate::Scalar;
+use crate::kernel::vector;
+
+pub struct Offset<T> {
+    /// The mean, scaled to unit norm.
+    direction: Vec<T>,
+    /// The share of the signals' energy that lies off that direction.
+    pub remainder: f64,
+}
+
+impl<T: Scalar> Offset<T> {
+    /// The offset of a round that is loaded but not yet coded, if it matters.
+    pub fn of(round: &Round<T>, atoms: usize) -> Option<Self> {
+        let signals = || (0..round.len()).map(|signal| round.residual(signal));
+        let mut direction = vec![T::zero(); round.residual(0).len()];
+        signals().for_each(|signal| vector::add_scaled(&mut direction, T::one(), signal));
+        let share = vector::energy(&direction) / round.len() as f64 / round.energy;
+        // With few atoms or signals, none can be spared for it.
+        if !(share > 0.2 && atoms >= 8 && round.len() >= 4 * atoms && normalize(&mut direction)) {
+            return None;
+        }
+        let along: f64 = signals().map(|signal| vector::dot(&direction, signal).power()).sum();
+        Some(Self { direction, remainder: (1.0 - along / round.energy).max(T::EPS) })
+    }
+
+    /// Makes the offset the first atom, and takes it out of the others.
+    pub fn separate(&self, atoms: &mut DMatrix<T>) {
+        let (first, others) = atoms.as_mut_slice().split_at_mut(self.direction.len());
+        first.copy_from_slice(&self.direction);
+        for atom in others.chunks_mut(first.len()) {
+            vector::add_scaled(atom, -vector::dot(first, atom), first);
+            if !normalize(atom) {
+                atom.copy_from_slice(first);
+            }
+        }
+    }
+}
