@@ -57,10 +57,15 @@ def focuss() -> None:
         # The first steps, before any atom has dropped out.
         job = ["select", "basic-focuss", "single", "--tolerance", 1e-9, "--steps", 4, "--prepared"]
         few = {"atoms": atoms, "signals": signals[:, :10]}
-        brief, briefer = call(job, few, atoms.dtype), call([*job[:-2], 1, "--prepared"], few, atoms.dtype)
-        step = (brief["seconds"] - briefer["seconds"]) / (brief["steps"] - briefer["steps"])
         start = np.linalg.pinv(atoms) @ signals[:, 0]
-        pinv_step, _ = fastest(lambda a=atoms, x=start, b=signals[:, 0]: x * (np.linalg.pinv(a * x) @ b))
+        brief, briefer, pinv_step = np.inf, np.inf, np.inf
+        for _ in range(5):
+            four, one = call(job, few, atoms.dtype), call([*job[:-2], 1, "--prepared"], few, atoms.dtype)
+            brief, briefer = min(brief, four["seconds"]), min(briefer, one["seconds"])
+            pinv_step = min(
+                pinv_step, fastest(lambda a=atoms, x=start, b=signals[:, 0]: x * (np.linalg.pinv(a * x) @ b))[0]
+            )
+        step = (brief - briefer) / (four["steps"] - one["steps"])
         print(
             f"| {name} | {1e3 * own['seconds'] / trials:.3g} | {recovered(own['output'].reshape(trials, -1).T, truth)} "
             f"| {1e3 * seconds / trials:.3g} | {recovered(found, truth)} | {seconds / own['seconds']:.3g} "

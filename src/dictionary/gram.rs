@@ -9,14 +9,14 @@ use super::{Atoms, Store};
 use crate::Scalar;
 use crate::kernel::Buffer;
 
-/// One slot per column.
+/// One slot per atom. The first of each group holds that group's columns.
 pub type Slots<T> = Vec<OnceLock<Buffer<T>>>;
 
 #[derive(Clone, Copy)]
 pub enum Gram<'a, T: Scalar> {
     /// From GEMM, for calls that need most columns.
     Whole(&'a Panels<T>),
-    /// Each column is computed when an atom is first picked, and kept.
+    /// Each group of columns is computed when one of its atoms is first picked, and kept.
     OnDemand(&'a Store<T>, &'a Slots<T>),
 }
 
@@ -39,11 +39,21 @@ impl<'a, T: Scalar> Gram<'a, T> {
     pub fn column(self, atom: usize) -> &'a [T] {
         match self {
             Self::Whole(panels) => panels.column(atom),
-            Self::OnDemand(store, slots) => slots[atom].get_or_init(|| {
-                let mut column = Buffer::default();
-                Atoms::whole(store).gram_column(atom, &mut Buffer::default(), &mut column);
-                column
-            }),
+            Self::OnDemand(store, slots) => on_demand(store, slots, atom),
         }
     }
+}
+
+fn on_demand<'a, T: Scalar>(store: &Store<T>, slots: &'a Slots<T>, atom: usize) -> &'a [T] {
+    // Once the matrix is out of cache, eight columns cost little more than one.
+    let shift = if store.rows * store.count * size_of::<T>() >= 1 << 20 { 3 } else { 0 };
+    let (atoms, first) = (Atoms::whole(store), atom >> shift << shift);
+    let columns = slots[first].get_or_init(|| {
+        let width = (store.count - first).min(1 << shift);
+        let (mut group, mut columns) = (Buffer::zeros(width * store.rows), Buffer::zeros(width * atoms.stride()));
+        (first..).zip(group.chunks_mut(store.rows)).for_each(|(atom, out)| atoms.write(atom, out));
+        atoms.correlate(&group, &mut columns);
+        columns
+    });
+    &columns[(atom - first) * atoms.stride()..][..atoms.stride()]
 }

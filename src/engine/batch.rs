@@ -24,7 +24,7 @@ pub fn batch<T: Scalar>(
         (true, None) => ((1 << 18) / work).clamp(1, 64),
         (false, _) => 1,
     };
-    let segments = (len / shortest).clamp(1, 16.max(len / 1536));
+    let segments = (len / shortest).clamp(1, 48.max(len / 1536));
     let segment_len = len.div_ceil(segments).max(1);
 
     let solve = |index: usize| {

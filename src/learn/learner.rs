@@ -22,8 +22,9 @@ use crate::{BasisSelector, Dictionary, DiversityMeasure, Error, Ormp, Scalar, St
 ///
 /// It alternates between coding a few thousand signals and moving each atom toward the residuals of
 /// the signals that use it. The penalty starts high and is annealed, which keeps early mistakes from
-/// setting. Unused atoms and twins are replaced, and an atom that stands for two is split. A large
-/// common mean, as in raw image patches, gets an atom of its own, which counts against the budget.
+/// setting. Unused atoms and twins are replaced, and an atom that stands for two is split. A common mean
+/// that holds over half of the energy, as in raw image patches, gets an atom of its own, which counts
+/// against the budget. Remove a smaller offset yourself: it cannot be told from positive coefficients.
 ///
 /// The result depends on the seed, but not on the number of threads or on the scale of the data.
 ///

@@ -11,7 +11,7 @@ use crate::kernel::vector;
 
 pub struct Offset<T> {
     /// The mean, scaled to unit norm.
-    direction: Vec<T>,
+    pub direction: Vec<T>,
     /// The share of the signals' energy that lies off that direction.
     pub remainder: f64,
 }
@@ -23,23 +23,24 @@ impl<T: Scalar> Offset<T> {
         let mut direction = vec![T::zero(); round.residual(0).len()];
         signals().for_each(|signal| vector::add_scaled(&mut direction, T::one(), signal));
         let share = vector::energy(&direction) / round.len() as f64 / round.energy;
-        // With few atoms or signals, none can be spared for it.
-        if !(share > 0.2 && atoms >= 8 && round.len() >= 4 * atoms && normalize(&mut direction)) {
+        // A smaller mean may come from positive coefficients, and among few atoms none can be spared.
+        if !(share > 0.5 && atoms >= 8 && round.len() >= 4 * atoms && normalize(&mut direction)) {
             return None;
         }
         let along: f64 = signals().map(|signal| vector::dot(&direction, signal).power()).sum();
         Some(Self { direction, remainder: (1.0 - along / round.energy).max(T::EPS) })
     }
+}
 
-    /// Makes the offset the first atom, and takes it out of the others.
-    pub fn separate(&self, atoms: &mut DMatrix<T>) {
-        let (first, others) = atoms.as_mut_slice().split_at_mut(self.direction.len());
-        first.copy_from_slice(&self.direction);
-        for atom in others.chunks_mut(first.len()) {
-            vector::add_scaled(atom, -vector::dot(first, atom), first);
-            if !normalize(atom) {
-                atom.copy_from_slice(first);
-            }
+/// Takes the first atom out of the others. Any signal that uses the offset can make up for a part
+/// of it in another atom, so nothing else keeps those parts from growing.
+pub fn separate<T: Scalar>(atoms: &mut DMatrix<T>) {
+    let rows = atoms.nrows();
+    let (first, others) = atoms.as_mut_slice().split_at_mut(rows);
+    for atom in others.chunks_mut(rows) {
+        vector::add_scaled(atom, -vector::dot(first, atom), first);
+        if !normalize(atom) {
+            atom.copy_from_slice(first);
         }
     }
 }

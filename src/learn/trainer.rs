@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::offset::Offset;
+use super::offset::{self, Offset};
 use super::round::Round;
 use super::schedule::Schedule;
 use super::{DictionaryLearner, Progress, coder, renewal};
@@ -62,8 +62,11 @@ impl<T: Scalar> Trainer<T> {
         {
             self.variation = offset.remainder;
             if stage.heat.is_some() {
-                offset.separate(&mut self.atoms);
+                self.atoms.column_mut(0).copy_from_slice(&offset.direction);
             }
+        }
+        if self.variation < 1.0 && stage.heat.is_some() {
+            offset::separate(&mut self.atoms);
         }
         self.rounds += 1;
         self.rescale(round.shift);

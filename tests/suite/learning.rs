@@ -156,11 +156,11 @@ fn a_common_offset_costs_one_atom() {
     let truth = Dictionary::new(atoms.insert_column(0, 1.0)).unwrap();
     let learner = DictionaryLearner::new(41, Stop::Sparsity(4));
     for (offset, learner) in
-        [(0.3, learner.clone()), (5.0, learner.clone()), (300.0, learner.clone()), (5.0, learner.focuss(Lp(0.5)))]
+        [(0.6, learner.clone()), (5.0, learner.clone()), (300.0, learner.clone()), (5.0, learner.focuss(Lp(0.5)))]
     {
         let signals = signals.add_scalar(offset);
         let ratio = error(learner.fit(&signals).unwrap().dictionary(), &signals) / error(&truth, &signals);
-        println!("offset {offset}: {ratio}");
+
         assert!(ratio < 1.3, "offset {offset}: {ratio}");
     }
 }

@@ -162,11 +162,12 @@ fn matrix_free<T: Scalar>() {
 
 fn many_snapshots<T: Scalar>() {
     let (mut rng, mut tally) = (rng(7), Tally::default());
-    for (rows, atoms, snapshots) in [(9, 20, 2), (20, 33, 5), (37, 100, 16), (12, 700, 3), (16, 40, 50)] {
+    for (rows, atoms, snapshots) in [(9, 20, 2), (20, 33, 5), (37, 100, 16), (12, 700, 3), (280, 1003, 2), (16, 40, 50)]
+    {
         let (a, signals) = (gaussian::<T>(rows, atoms, &mut rng), gaussian::<T>(rows, snapshots, &mut rng));
         let (dict, a, b) = (Dictionary::new(a.clone()).unwrap(), wide_matrix(&a), wide_matrix(&signals));
         for (kind, selector) in kinds().skip(1) {
-            let fit = selector.select_joint(&dict, &signals, Stop::RelTol(0.6)).unwrap();
+            let fit = selector.select_joint(&dict, &signals, Stop::RelTol(0.6).at_most(12)).unwrap();
             let (support, x) = (fit.support().to_vec(), wide_matrix(&fit.to_dense()));
             let answer = Answer {
                 interface: "joint",
@@ -178,7 +179,7 @@ fn many_snapshots<T: Scalar>() {
             tally.compare::<T>(
                 &a,
                 &b,
-                &naive::pursue(kind, &a, &b, rows, 0.6 * b.norm()),
+                &naive::pursue(kind, &a, &b, rows.min(12), 0.6 * b.norm()),
                 &answer,
                 &format!("{kind:?}"),
             );
