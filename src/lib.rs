@@ -56,7 +56,7 @@
 //! its speed in a debug build:
 //!
 //! ```toml
-//! [profile.dev.package."*"]
+//! [profile.dev.package.basis-selection]
 //! opt-level = 2
 //! ```
 //!
