@@ -73,7 +73,8 @@ impl Goal {
     /// The residual norm that is rounding error, for `atoms` coefficients of norm `size`.
     #[inline]
     pub fn rounding(&self, atoms: usize, size: f64) -> f64 {
-        self.rounding_unit * (2.0 + (atoms as f64).sqrt()) * size.max(self.norm).min(32.0 * self.norm)
+        let terms = atoms.min(self.shape.rows) as f64;
+        self.rounding_unit * (2.0 + terms.sqrt()) * size.max(self.norm).min(32.0 * self.norm)
     }
 
     /// The residual norm at which there is nothing left to do.

@@ -36,7 +36,7 @@
 //! 8. **Fast paths do not change answers**, except at ties within rounding.
 //! 9. **Errors name the cause and the place.** The library never prints.
 //!
-//! Rounding level is c·(2 + √k)·ε·‖b‖ for k atoms, with c = 16 in double precision and 1.5 in single.
+//! Rounding level is c·(2 + √k)·ε·‖b‖ for k ≤ m atoms, with c = 16 in double precision and 1.5 in single.
 //! Where coefficients cancel, their norm takes the place of ‖b‖, up to 32 times that.
 //!
 //! # Size limits

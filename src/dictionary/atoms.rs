@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::store::Source;
 use super::{Mask, Store};
 use crate::Scalar;
-use crate::kernel::quantized::Quantized;
+
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Real, padded};
 
@@ -93,7 +93,7 @@ impl<'a, T: Scalar> Atoms<'a, T> {
     /// AᴴX for the packed columns `x`, into padded columns.
     pub fn correlate(&self, x: &[T], out: &mut [T]) {
         if let Some(mask) = self.mask {
-            let adjoint = self.store.dense().and_then(|dense| dense.adjoint(true));
+            let adjoint = self.store.adjoint();
             for (x, out) in x.chunks(self.rows()).zip(out.chunks_mut(self.stride())) {
                 if let Some(adjoint) = adjoint {
                     out.fill(T::zero());
@@ -147,20 +147,10 @@ impl<'a, T: Scalar> Atoms<'a, T> {
         vector::norm(out)
     }
 
-    /// Computes one padded column of the Gram matrix into `out`.
-    pub fn gram_column<'b>(&self, atom: usize, scratch: &mut Buffer<T>, out: &'b mut Buffer<T>) -> &'b [T] {
-        self.write(atom, scratch.reuse(self.rows()));
-        self.correlate(scratch, out.reuse(self.stride()));
-        out
-    }
-
-    /// Whether there is a mask, and products read only its rows, from cache.
-    pub fn has_cached_rows(&self) -> bool {
-        self.mask.is_some() && self.store.dense().is_some_and(|dense| dense.prefers_rows(true))
-    }
-
-    /// The quantized unit atoms of the whole dictionary, if they pay.
-    pub fn screen(&self) -> Option<&'a Quantized> {
-        self.store.dense().filter(|_| !self.has_cached_rows())?.screen(&self.store.gains)
+    /// The listed atoms' columns of G = AᴴA, as one product into padded columns.
+    pub fn gram_columns(&self, atoms: impl IntoIterator<Item = usize>, scratch: &mut Buffer<T>, out: &mut [T]) {
+        let units = scratch.reuse(out.len() / self.stride() * self.rows());
+        atoms.into_iter().zip(units.chunks_mut(self.rows())).for_each(|(atom, unit)| self.write(atom, unit));
+        self.correlate(units, out);
     }
 }

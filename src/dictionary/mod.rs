@@ -6,6 +6,7 @@ mod gram;
 mod mask;
 mod operator;
 mod panels;
+mod slots;
 mod store;
 mod structured;
 
@@ -18,6 +19,7 @@ pub use self::atoms::Atoms;
 pub use self::gram::Gram;
 pub use self::mask::Mask;
 pub use self::operator::{AtomInfo, Operator, check_adjoint, check_finite};
+pub use self::slots::Slots;
 pub use self::store::Store;
 pub use self::structured::Recipe;
 use crate::error::{require, require_fit};
@@ -174,8 +176,9 @@ impl<T: Scalar> fmt::Debug for Dictionary<T> {
     }
 }
 
-/// The factor that gives a column of this norm unit norm, or zero for a zero column.
-fn gain<R: Real>(norm: f64) -> R {
-    let gain = R::narrow(1.0 / norm);
-    if gain.is_finite() { gain } else { R::zero() }
+/// Writes the factor that gives a column of each norm unit norm, or zero for a zero column.
+fn write_gains<R: Real>(norms: &[f64], gains: &mut [R]) {
+    for (gain, norm) in gains.iter_mut().zip(norms) {
+        *gain = Some(R::narrow(1.0 / norm)).filter(R::is_finite).unwrap_or_default();
+    }
 }

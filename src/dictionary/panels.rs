@@ -67,8 +67,12 @@ impl<T: Element> Panels<T> {
                 vector::scale(&mut column[first..], gain.wide());
             }
             for earlier in 0..index {
-                let below = &self.panel(earlier, atoms, gains)[first..];
-                mirror(below, &mut panel[earlier * PANEL..], width, stride);
+                let below = &self.panel(earlier, atoms, gains)[first..PANEL * stride];
+                matrix::write_adjoint(
+                    Columns { data: below, rows: width, stride },
+                    &mut panel[earlier * PANEL..],
+                    stride,
+                );
             }
             panel
         })
@@ -79,16 +83,5 @@ impl<T: Element> Panels<T> {
     pub fn column(&self, atom: usize) -> &[T] {
         let panel = self.panels[atom / PANEL].get().expect("the table is built before it is read");
         &panel[atom % PANEL * padded(self.count)..][..padded(self.count)]
-    }
-}
-
-/// Copies the conjugate transpose of a `width`×[`PANEL`] block, a few source columns at a time.
-fn mirror<T: Element>(from: &[T], to: &mut [T], width: usize, stride: usize) {
-    const GROUP: usize = 8;
-    for group in (0..PANEL).step_by(GROUP) {
-        let columns: [&[T]; GROUP] = std::array::from_fn(|i| &from[(group + i) * stride..][..width]);
-        for row in 0..width {
-            to[row * stride + group..][..GROUP].copy_from_slice(&columns.map(|column| column[row].conjugate()));
-        }
     }
 }

@@ -10,11 +10,12 @@ use nalgebra::DMatrix;
 
 use super::dense::Dense;
 use super::operator::{check_shape, write_column};
-use super::{AtomInfo, Operator, gain};
+use super::{AtomInfo, Operator, write_gains};
 use crate::error::require;
-use crate::kernel::scaling::{make_safe, shifted_element};
+use crate::kernel::quantized::{Quantized, Quantizer, TILE};
+use crate::kernel::scaling::{is_safe, make_safe, shifted_element};
 use crate::kernel::vector::{self, Columns};
-use crate::kernel::{Real, padded};
+use crate::kernel::{Real, matrix, padded};
 use crate::{Error, Scalar};
 
 /// Up to this many entries, a matrix product is faster than a transform.
@@ -46,13 +47,28 @@ impl<T: Scalar> Store<T> {
         if matrix.is_empty() {
             return Err(Error::EmptyDictionary { rows, atoms: count });
         }
-        let (mut norms, mut shifts) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        for (column, entries) in matrix.as_mut_slice().chunks_mut(rows).enumerate() {
-            let scaled = make_safe(entries).map_err(|row| Error::NotFinite { what: "dictionary", row, column })?;
-            norms.push(scaled.norm);
-            shifts.push(scaled.shift);
+        let (mut norms, mut shifts) = (vec![0.0; count], Vec::new());
+        let (mut gains, mut screen) = (vec![T::Part::default(); padded(count)], Dense::<T>::quantizer(rows, count));
+        // Tile by tile, so that the matrix comes from memory only once.
+        let outputs = norms.chunks_mut(TILE).zip(gains.chunks_mut(TILE));
+        for (tile, (columns, (norms, gains))) in matrix.as_mut_slice().chunks_mut(TILE * rows).zip(outputs).enumerate()
+        {
+            let parts = Columns::packed(bytemuck::cast_slice(columns), rows * T::PARTS);
+            matrix::energies(parts, None, &mut gains[..norms.len()]);
+            norms.iter_mut().zip(&*gains).for_each(|(norm, energy)| *norm = energy.wide().sqrt());
+            for (slot, norm) in norms.iter_mut().enumerate().filter(|(_, norm)| !is_safe::<T>(**norm)) {
+                let (column, entries) = (tile * TILE + slot, &mut columns[slot * rows..][..rows]);
+                let scaled = make_safe(entries).map_err(|row| Error::NotFinite { what: "dictionary", row, column })?;
+                shifts.resize(count, 0);
+                (*norm, shifts[column]) = (scaled.norm, scaled.shift);
+            }
+            write_gains(norms, gains);
+            if let Some(screen) = &mut screen {
+                screen.push(bytemuck::cast_slice(columns), &gains[..norms.len()]);
+            }
         }
-        Ok(Self::new(rows, Source::Dense(Dense::new(matrix)), norms).shifted_by(shifts))
+        let source = Source::Dense(Dense::new(matrix, screen.map(Quantizer::finish)));
+        Ok(Self::new(rows, source, norms, gains).shifted_by(shifts))
     }
 
     pub fn from_operator(operator: Arc<dyn Operator<T>>) -> Result<Self, Error> {
@@ -68,7 +84,9 @@ impl<T: Scalar> Store<T> {
                 let expected = "zero or within 1e±230 (1e±24 in single precision)";
                 require(safe, "an operator's column norm", format_args!("{norm:e} in column {column}"), expected)?;
             }
-            Self::new(rows, Source::Operator(operator.clone()), norms)
+            let mut gains = vec![T::Part::default(); padded(count)];
+            write_gains(&norms, &mut gains);
+            Self::new(rows, Source::Operator(operator.clone()), norms, gains)
         };
         Ok(store.described_by(operator))
     }
@@ -83,11 +101,8 @@ impl<T: Scalar> Store<T> {
         Self::from_matrix(matrix)
     }
 
-    fn new(rows: usize, source: Source<T>, norms: Vec<f64>) -> Self {
-        let count = norms.len();
-        let mut gains = vec![T::Part::default(); padded(count)];
-        gains.iter_mut().zip(&norms).for_each(|(out, &norm)| *out = gain(norm));
-        Self { rows, count, source, norms, gains, shifts: Vec::new(), origin: None }
+    fn new(rows: usize, source: Source<T>, norms: Vec<f64>, gains: Vec<T::Part>) -> Self {
+        Self { rows, count: norms.len(), source, norms, gains, shifts: Vec::new(), origin: None }
     }
 
     pub fn described_by(self, origin: Arc<dyn Operator<T>>) -> Self {
@@ -120,6 +135,17 @@ impl<T: Scalar> Store<T> {
             Source::Dense(dense) => Some(dense),
             Source::Operator(_) => None,
         }
+    }
+
+    /// Aᴴ for the stored columns, if that is kept.
+    #[inline]
+    pub fn adjoint(&self) -> Option<Columns<'_, T>> {
+        self.dense()?.adjoint()
+    }
+
+    /// The quantized unit atoms, built if need be, unless they would not pay.
+    pub fn screen(&self) -> Option<&Quantized> {
+        self.dense()?.screen(&self.gains)
     }
 
     pub fn describe(&self, atom: usize) -> Option<AtomInfo> {
@@ -208,18 +234,5 @@ impl<T: Scalar> Store<T> {
     /// Adds the caller's columns of the support to `out`, times their coefficients.
     pub fn add_given(&self, support: &[usize], coefficients: &[T], out: &mut [T]) {
         self.add_stored(support, |i| shifted_element(coefficients[i], self.shift(support[i])), out);
-    }
-
-    /// The norms of the stored columns over the observed rows.
-    pub fn observed_norms(&self, observed: &[bool], out: &mut Vec<f64>) {
-        match &self.source {
-            Source::Dense(dense) => {
-                let mut gains = vec![T::Part::default(); padded(self.count)];
-                let rows: Vec<usize> = (0..self.rows).filter(|&row| observed[row]).collect();
-                dense.observed_energies(&rows, &mut Vec::new(), &mut gains);
-                out.extend(gains[..self.count].iter().map(|energy| energy.wide().sqrt()));
-            }
-            Source::Operator(operator) => out.extend(operator.column_norms(Some(observed))),
-        }
     }
 }

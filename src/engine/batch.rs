@@ -3,7 +3,8 @@
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::{Job, Workspace, route};
+use super::route::{Load, Route};
+use super::{Job, Workspace};
 use crate::codes::Segment;
 use crate::signal::Signals;
 use crate::{Codes, Error, Scalar};
@@ -15,13 +16,13 @@ pub fn batch<T: Scalar>(
 ) -> Result<Codes<T>, Error> {
     job.validate("signals", signals.shape(), observed.map(DMatrix::shape))?;
     let (len, (rows, atoms)) = (signals.count(), job.dict.shape());
-    let gram = route::gram(job, route::Load::Separate(len), observed.is_some());
+    let route = Route::choose(job, Load::separate(len, observed.is_some()));
 
     // Long enough to be worth a task and to fill GEMM's blocks, short enough to balance the threads.
     let work = rows.saturating_mul(atoms);
-    let shortest = match (job.method.is_pursuit(), gram) {
-        (true, Some(_)) => ((1 << 20) / work).clamp(64, 192),
-        (true, None) => ((1 << 18) / work).clamp(1, 64),
+    let shortest = match (job.method.is_pursuit(), route.in_products) {
+        (true, true) => ((1 << 20) / work).clamp(64, 192),
+        (true, false) => ((1 << 18) / work).clamp(1, 64),
         (false, _) => 1,
     };
     let segments = (len / shortest).clamp(1, 48.max(len / 1536));
@@ -33,7 +34,7 @@ pub fn batch<T: Scalar>(
         let mut segment = Segment::with_capacity(columns.len(), columns.len() * expected.min(64));
         Workspace::lend(job, |workspace| {
             let observed = observed.map(DMatrix::as_slice);
-            workspace.solve_separately(job, gram, signals, columns, observed, false, &mut |fit| segment.push(fit))
+            workspace.solve_separately(job, route, signals, columns, observed, false, &mut |fit| segment.push(fit))
         })?;
         segment.shrink_to_fit();
         Ok(segment)

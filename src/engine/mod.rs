@@ -6,6 +6,7 @@ mod route;
 mod workspace;
 
 pub use self::batch::batch;
+use self::route::{Load, Route};
 pub use self::workspace::Workspace;
 use crate::error::require_fit;
 use crate::fit::Fit;
@@ -67,11 +68,11 @@ impl<'a, T: Scalar> Job<'a, T> {
 /// Solves one signal.
 pub fn one<T: Scalar>(job: &Job<T>, signal: &[T], observed: Option<&[bool]>) -> Result<Fit<T>, Error> {
     job.validate("signal", (signal.len(), 1), observed.map(|observed| (observed.len(), 1)))?;
-    let gram = route::gram(job, route::Load::Separate(1), observed.is_some());
+    let route = Route::choose(job, Load::separate(1, observed.is_some()));
     Workspace::lend(job, |workspace| {
         let mut result = Fit::default();
         let signals = Signals::packed(signal, 1);
-        workspace.solve_separately(job, gram, signals, 0..1, observed, true, &mut |fit| result = fit.clone())?;
+        workspace.solve_separately(job, route, signals, 0..1, observed, true, &mut |fit| result = fit.clone())?;
         Ok(result)
     })
 }
@@ -83,6 +84,6 @@ pub fn joint<T: Scalar>(job: &Job<T>, signals: Signals<T>) -> Result<Fit<T>, Err
         return Err(Error::Unsupported("BMP and non-negative MMP have no joint selection; use MMP, ORMP or FOCUSS"));
     }
     check_size::<T>("correlations of a joint selection", job.dict.atom_count(), signals.count())?;
-    let gram = route::gram(job, route::Load::Joint, false);
-    Workspace::lend(job, |workspace| workspace.solve_jointly(job, gram, signals))
+    let route = Route::choose(job, Load::Joint);
+    Workspace::lend(job, |workspace| workspace.solve_jointly(job, route, signals))
 }

@@ -1,52 +1,139 @@
-//! Which Gram table a call uses, if any. The answer follows from shapes alone, never from what is
-//! cached, so that the same call always gives the same bits.
+//! Which way a call goes. The answer follows from shapes alone, never from what is cached, so that
+//! the same call always gives the same bits.
 
 use super::{Job, Method};
 use crate::Scalar;
-use crate::dictionary::Gram;
+use crate::dictionary::{Gram, Store};
+use crate::kernel::CACHE_BYTES;
+use crate::kernel::quantized::Quantized;
 use crate::pursuit::Rule;
 
 #[derive(Clone, Copy)]
 pub enum Load {
     /// This many signals, each with its own support.
     Separate(usize),
+    /// The same, each under its own mask.
+    Masked(usize),
     Joint,
 }
 
-/// Rough costs in nanoseconds per byte of operand, as measured on one core. Only ratios matter.
-const GEMM: f64 = 0.0035;
-const STREAM: f64 = 0.012;
-const FRESH_MEMORY: f64 = 0.3;
-
-/// The Gram table, if one pays for this call.
-pub fn gram<'a, T: Scalar>(job: &Job<'a, T>, load: Load, masked: bool) -> Option<Gram<'a, T>> {
-    if masked || matches!(job.method, Method::Orthogonal(Rule::PositiveCorrelation)) {
-        return None;
+impl Load {
+    pub fn separate(signals: usize, masked: bool) -> Self {
+        if masked { Self::Masked(signals) } else { Self::Separate(signals) }
     }
-    let (store, (rows, count)) = (job.dict.store(), job.dict.shape());
-    let (m, n, bytes, parts) = (rows as f64, count as f64, size_of::<T>() as f64, T::PARTS as f64);
-    let (signals, screened) = match load {
-        Load::Separate(signals) => (signals as f64, m * n * bytes > 512e3),
-        Load::Joint => (1.0, false),
-    };
-    let (rank, budget) = (rows.min(count), job.stop.parts().1);
-    let picks = if budget < rank { budget } else { rank.min(4.max(rows / 8)) } as f64;
+}
 
-    let product = m * n * bytes * STREAM;
-    let build = n * n * bytes * (0.6 * m * GEMM * parts + FRESH_MEMORY);
-    let tabled = n * bytes * (m * GEMM * parts + picks * (picks / 4.0 + 4.0) * STREAM);
-    // Where a step needs a whole product anyway, keeping it costs little and helps later calls.
-    let keeps_columns = !screened && count <= 16 * rows.max(16) && count <= 4096;
-    let otherwise = if keeps_columns {
-        (signals * picks).min(n) * (product + n * bytes * FRESH_MEMORY + 200.0) + signals * tabled
-    } else {
-        // A screened step reads one byte per part, and then spends some more on each atom's bound.
-        signals * picks * (n * (m * parts + 24.0) * STREAM + 4.0 * m * picks * bytes * STREAM + 300.0)
+#[derive(Clone, Copy)]
+pub struct Route<'a, T: Scalar> {
+    /// The table that pays for this call: at most one of the two.
+    pub gram: Option<Gram<'a, T>>,
+    pub screen: Option<&'a Quantized>,
+    /// Whether a pursuit works on inner products rather than on the residual.
+    pub in_products: bool,
+}
+
+/// What gives a step its products with all atoms.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    WholeGram,
+    GramOnDemand,
+    Screen,
+    Matrix,
+}
+
+impl<'a, T: Scalar> Route<'a, T> {
+    pub fn choose(job: &Job<'a, T>, load: Load) -> Self {
+        let store = job.dict.store();
+        let (gram, screen) = match source(job, load) {
+            Source::WholeGram => (Gram::whole(store, matches!(load, Load::Separate(2..))), None),
+            Source::GramOnDemand => (Gram::on_demand(store), None),
+            Source::Screen => (None, store.screen()),
+            Source::Matrix => (None, None),
+        };
+        // With no table, a dozen signals at once keep rows of all atoms' overlaps.
+        let is_small = store.dense().is_some() && screen.is_none() && store.count * size_of::<T>() <= 64 << 10;
+        let in_products = match job.method {
+            Method::Orthogonal(Rule::PositiveCorrelation) | Method::Focuss(_) => false,
+            Method::Orthogonal(_) => gram.is_some() || is_small,
+            Method::Matching(_) => gram.is_some(),
+        };
+        Self { gram, screen, in_products }
+    }
+}
+
+fn source<T: Scalar>(job: &Job<T>, load: Load) -> Source {
+    let (store, (rows, count)) = (job.dict.store(), job.dict.shape());
+    let Some(dense) = store.dense() else { return Source::Matrix };
+    let bytes = size_of_val(dense.columns().data);
+    let plain = if dense.has_screen() { Source::Screen } else { Source::Matrix };
+    let signals = match (&job.method, load) {
+        // A masked product reads only the observed rows, and a batch shares each product.
+        (Method::Orthogonal(Rule::Correlation | Rule::Reduction), Load::Masked(8..)) if bytes <= CACHE_BYTES => {
+            return Source::Matrix;
+        }
+        (_, Load::Masked(_)) => return if bytes <= CACHE_BYTES / 2 { Source::Matrix } else { plain },
+        (Method::Orthogonal(Rule::PositiveCorrelation), _) => return plain,
+        (_, Load::Separate(signals)) => signals,
+        (_, Load::Joint) => 1,
     };
+    // Keeping a column costs little beside computing it, and a dictionary usually serves many calls.
+    let kept = if count <= 16 * rows.max(16) && count <= 4096 { Source::GramOnDemand } else { Source::Matrix };
+    let costs = Costs::new(store, signals, job.stop.parts().1);
+    let unscreened = match load {
+        Load::Joint => true,
+        _ if plain == Source::Matrix => true,
+        _ => bytes <= CACHE_BYTES / 2 && kept != Source::Matrix && (signals == 1 || costs.of(kept) < costs.of(plain)),
+    };
+    let otherwise = if unscreened { kept } else { plain };
     // On a tall dictionary, each step of FOCUSS would otherwise build the table again.
-    if build + signals * tabled < otherwise || (rows >= count && !job.method.is_pursuit()) {
-        Gram::whole(store, signals > 1.0)
-    } else {
-        keeps_columns.then(|| Gram::on_demand(store)).flatten()
+    let pays = costs.of(Source::WholeGram) < costs.of(otherwise) || (rows >= count && !job.method.is_pursuit());
+    if pays && Gram::fits(store) { Source::WholeGram } else { otherwise }
+}
+
+/// Nanoseconds per byte of operand, as measured on one core. Only their ratios matter.
+const GEMM: f64 = 0.0035;
+const FROM_CACHE: f64 = 0.012;
+const FROM_MEMORY: f64 = 0.15;
+/// About this much of a table stays in the last-level cache.
+const SHARED_CACHE_BYTES: f64 = 12e6;
+
+/// The sizes from which a call's time is estimated.
+struct Costs {
+    rows: f64,
+    atoms: f64,
+    signals: f64,
+    picks: f64,
+    /// Of one number.
+    bytes: f64,
+    parts: f64,
+}
+
+impl Costs {
+    fn new<T: Scalar>(store: &Store<T>, signals: usize, budget: usize) -> Self {
+        let rank = store.rows.min(store.count);
+        let picks = if budget < rank { budget } else { rank.min(4.max(store.rows / 8)) } as f64;
+        let (rows, atoms, signals) = (store.rows as f64, store.count as f64, signals as f64);
+        Self { rows, atoms, signals, picks, bytes: size_of::<T>() as f64, parts: T::PARTS as f64 }
+    }
+
+    /// The time of the whole call, on a dictionary with no table yet.
+    fn of(&self, source: Source) -> f64 {
+        let Self { rows: m, atoms: n, signals, picks, bytes, parts } = *self;
+        let (column, steps) = (n * bytes, signals * picks);
+        let passes = column * (signals * m * GEMM * parts + steps * (picks / 4.0 + 4.0) * FROM_CACHE);
+        // Signals share the passes over the matrix that give their columns.
+        let product = m * column * GEMM * (parts + 1.0 / signals) + 100.0;
+        match source {
+            Source::WholeGram => {
+                let missed = (1.0 - SHARED_CACHE_BYTES / (n * column)).max(0.0) * FROM_MEMORY;
+                n * column * (0.5 * m * GEMM * parts + FROM_CACHE + missed) + steps * column * missed + passes
+            }
+            Source::GramOnDemand => steps * n / (n + 0.6 * steps) * (product + column * FROM_MEMORY) + passes,
+            Source::Matrix => steps * product + passes,
+            // A step reads one byte per part, bounds each score, and orthogonalizes one atom.
+            Source::Screen => {
+                steps * ((n * (m * parts + 40.0) + m * bytes * (2.5 * picks + 10.0)) * FROM_CACHE + 300.0)
+            }
+        }
     }
 }

@@ -1,15 +1,17 @@
 //! One thread's scratch memory, and the way from a caller's signal to a delivered fit.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::deliver::Courier;
+use super::route::Route;
 use super::{Job, Method};
-use crate::dictionary::{Atoms, Gram, Mask};
+use crate::dictionary::Mask;
 use crate::fit::Fit;
 use crate::goal::{Goal, Shape};
 use crate::kernel::Buffer;
 use crate::kernel::scaling::make_safe;
-use crate::pursuit::{Block, GramPursuit, Matching, Problem, Pursuit, Rule};
+use crate::pursuit::{Block, GramPursuit, Matching, Problem, Pursuit, Task};
 use crate::signal::Signals;
 use crate::{Error, Scalar, Termination, focuss};
 
@@ -18,13 +20,15 @@ const KEEP_UP_TO: usize = 1 << 22;
 
 #[derive(Default)]
 pub struct Workspace<T: Scalar> {
-    /// The safely scaled signals that need a search, as packed columns.
+    /// The safely scaled signals that need a search, as [`Block::signals`] has them.
     signals: Buffer<T>,
+    /// Under masks: the same with zeros for the missing samples.
+    spread: Buffer<T>,
     correlations: Buffer<T>,
     goals: Vec<Goal>,
     /// The signals that need no search: each with the number of `goals` before it.
     trivial: Vec<(usize, Goal)>,
-    mask: Mask<T>,
+    masks: Vec<Mask<T>>,
     gram: GramPursuit<T>,
     solvers: Solvers<T>,
     fit: Fit<T>,
@@ -82,7 +86,7 @@ impl<T: Scalar> Workspace<T> {
         result
     }
 
-    pub fn solve_jointly(&mut self, job: &Job<T>, gram: Option<Gram<T>>, signals: Signals<T>) -> Result<Fit<T>, Error> {
+    pub fn solve_jointly(&mut self, job: &Job<T>, route: Route<T>, signals: Signals<T>) -> Result<Fit<T>, Error> {
         let (rows, count) = signals.shape();
         let samples = self.signals.reuse(rows * count);
         samples.chunks_mut(rows).enumerate().for_each(|(column, out)| signals.copy_column(column, out));
@@ -91,7 +95,7 @@ impl<T: Scalar> Workspace<T> {
         self.trivial.clear();
         self.enter(goal);
         let mut result = Fit::default();
-        self.solve_loaded(job, false, gram, false, &mut |fit| result = fit.clone());
+        self.solve_loaded(job, route, false, false, &mut |fit| result = fit.clone());
         Ok(result)
     }
 
@@ -109,7 +113,7 @@ impl<T: Scalar> Workspace<T> {
     pub fn solve_separately(
         &mut self,
         job: &Job<T>,
-        gram: Option<Gram<T>>,
+        route: Route<T>,
         signals: Signals<T>,
         mut columns: Range<usize>,
         observed: Option<&[bool]>,
@@ -118,56 +122,57 @@ impl<T: Scalar> Workspace<T> {
     ) -> Result<(), Error> {
         let rows = signals.rows();
         // Enough signals for GEMM to reach its speed, but few enough for their products to stay in cache.
-        let wanted = if gram.is_some() { (rows / 2).clamp(48, 192).min(columns.len()) } else { 1 };
+        let wanted = if route.in_products { (rows / 2).clamp(48, 192).min(columns.len()) } else { 1 };
+        self.signals.reuse(wanted * rows);
+        if observed.is_some() {
+            self.spread.reuse(wanted * rows);
+            self.masks.resize_with(wanted.max(self.masks.len()), Mask::default);
+        }
         while !columns.is_empty() {
             self.goals.clear();
             self.trivial.clear();
-            match observed {
-                None => self.load(job, signals, &mut columns, wanted)?,
-                Some(observed) => {
-                    self.load_masked(job, signals, columns.start, &observed[columns.start * rows..][..rows])?;
-                    columns.start += 1;
-                }
+            while self.goals.len() < wanted
+                && let Some(column) = columns.next()
+            {
+                let loaded = match observed {
+                    None => self.load(job, signals, column),
+                    Some(observed) => self.load_masked(job, route, signals, column, &observed[column * rows..][..rows]),
+                };
+                loaded.map_err(|row| not_finite(row, column))?;
             }
-            self.solve_loaded(job, observed.is_some(), gram, traced, emit);
+            self.solve_loaded(job, route, observed.is_some(), traced, emit);
         }
         Ok(())
     }
 
-    fn load(
-        &mut self,
-        job: &Job<T>,
-        signals: Signals<T>,
-        columns: &mut Range<usize>,
-        wanted: usize,
-    ) -> Result<(), Error> {
+    #[inline]
+    fn load(&mut self, job: &Job<T>, signals: Signals<T>, column: usize) -> Result<(), usize> {
         let rows = signals.rows();
-        self.signals.reuse(wanted * rows);
-        while self.goals.len() < wanted
-            && let Some(column) = columns.next()
-        {
-            let samples = &mut self.signals[self.goals.len() * rows..][..rows];
-            signals.copy_column(column, samples);
-            let goal = prepare(job, samples, rows, 1).map_err(|row| not_finite(row, column))?;
-            self.enter(goal);
-        }
+        let samples = &mut self.signals[self.goals.len() * rows..][..rows];
+        signals.copy_column(column, samples);
+        let goal = prepare(job, samples, rows, 1)?;
+        self.enter(goal);
         Ok(())
     }
 
     fn load_masked(
         &mut self,
         job: &Job<T>,
+        route: Route<T>,
         signals: Signals<T>,
         column: usize,
         observed: &[bool],
-    ) -> Result<(), Error> {
-        self.mask.observe(observed);
-        let (rows, samples) = (&self.mask.rows, self.signals.reuse(self.mask.rows.len()));
-        samples.iter_mut().zip(rows).for_each(|(sample, &row)| *sample = signals.get(row, column));
-        let goal = prepare(job, samples, rows.len(), 1).map_err(|index| not_finite(rows[index], column))?;
+    ) -> Result<(), usize> {
+        let (rows, slot) = (signals.rows(), self.goals.len());
+        let (mask, spread) = (&mut self.masks[slot], &mut self.spread[slot * rows..][..rows]);
+        mask.observe(observed);
+        signals.copy_column(column, spread);
+        spread.iter_mut().zip(observed).for_each(|(x, &seen)| *x = select_unpredictable(seen, *x, T::zero()));
+        let goal = prepare(job, spread, mask.rows.len(), 1)?;
+        mask.gather(spread, &mut self.signals[slot * rows..]);
         self.enter(goal);
-        if !self.goals.is_empty() {
-            self.mask.normalize(job.dict.store(), observed);
+        if self.goals.len() > slot {
+            self.masks[slot].normalize(job.dict.store(), observed, route.screen.is_none());
         }
         Ok(())
     }
@@ -175,25 +180,20 @@ impl<T: Scalar> Workspace<T> {
     fn solve_loaded(
         &mut self,
         job: &Job<T>,
+        route: Route<T>,
         masked: bool,
-        gram: Option<Gram<T>>,
         traced: bool,
         emit: &mut dyn FnMut(&Fit<T>),
     ) {
         let Self { solvers, goals, empty, .. } = self;
-        let atoms = Atoms { store: job.dict.store(), mask: masked.then_some(&self.mask) };
-        let together = goals.first().map_or(0, |goal| goal.shape.signals);
-        let (rows, stride) = (atoms.rows() * together, atoms.stride() * together);
-        let signals = &self.signals[..goals.len() * rows];
-        let in_products = match job.method {
-            Method::Orthogonal(rule) => {
-                rule != Rule::PositiveCorrelation && (gram.is_some() || atoms.has_cached_rows())
-            }
-            Method::Matching(_) => gram.is_some(),
-            Method::Focuss(_) => false,
-        } && !goals.is_empty();
+        let (store, gram) = (job.dict.store(), route.gram);
+        let columns = goals.len() * goals.first().map_or(0, |goal| goal.shape.signals);
+        let masks = &self.masks[..if masked { columns } else { 0 }];
+        let block = Block { store, masks, gram, signals: &self.signals[..columns * store.rows], goals };
+        let in_products = route.in_products && columns > 0;
         if in_products {
-            atoms.correlate(signals, self.correlations.reuse(goals.len() * stride));
+            block
+                .correlate(&self.spread[..masks.len() * store.rows], self.correlations.reuse(columns * block.stride()));
         }
         let correlations = &self.correlations[..];
 
@@ -203,22 +203,22 @@ impl<T: Scalar> Workspace<T> {
                 emit(leave_empty(goal, empty));
             }
             let Some(goal) = goals.get(index) else { return };
-            let signals = &signals[index * rows..][..rows];
+            let (atoms, signals) = (block.atoms(index), block.samples(index));
             if !solved {
-                let known = in_products.then(|| &correlations[index * stride..][..stride]);
-                solvers.solve(&job.method, &Problem { atoms, gram, signals, goal: *goal }, known, fit);
+                let known = in_products.then(|| &correlations[index * block.stride()..][..block.stride()]);
+                solvers.solve(
+                    &job.method,
+                    &Problem { atoms, gram, screen: route.screen, signals, goal: *goal },
+                    known,
+                    fit,
+                );
             }
             solvers.courier.deliver(atoms, signals, goal, fit);
             emit(fit);
         };
         match job.method {
             Method::Orthogonal(rule) if in_products => {
-                self.gram.run(
-                    &Block { atoms, gram, signals, correlations, goals, traced },
-                    rule,
-                    &mut self.fit,
-                    &mut finish,
-                );
+                self.gram.run(&Task { block, correlations, rule, traced }, &mut self.fit, &mut finish);
             }
             _ => (0..goals.len()).for_each(|index| finish(index, &mut self.fit, false)),
         }

@@ -99,6 +99,10 @@ impl<T: Scalar> Solver<T> {
             fit.coefficients.clone_from(&self.pilot.coefficients);
             (fit.residual, fit.termination) = (self.pilot.residual, self.pilot.termination);
         }
+        let exhausted = self.pilot.termination == Termination::NoAtomHelps;
+        if exhausted && fit.termination == otherwise && self.pilot.residual <= fit.residual + goal.rounding(0, 0.0) {
+            fit.termination = Termination::NoAtomHelps;
+        }
     }
 
     /// Equation 4: descents until one succeeds, each followed by a refit.

@@ -53,6 +53,8 @@ pub trait Real: Element<Part = Self> + RealField + SimdFloatElement + FftNum {
     const PRECISION: f64;
     /// Norms within this factor of one can be squared and divided by ε² without leaving the range.
     const SAFE_SCALE: f64;
+    /// The least share of such a norm whose square is still a normal number, with digits to spare.
+    const FAINTEST: f64;
 
     /// The power of two from which numbers are one apart, so that an integer added to it can be
     /// read from the bits.
@@ -69,7 +71,7 @@ pub trait Real: Element<Part = Self> + RealField + SimdFloatElement + FftNum {
 }
 
 macro_rules! real {
-    ($real:ty, $safe_scale:expr) => {
+    ($real:ty, $safe_scale:expr, $faintest:expr) => {
         impl Element for $real {
             type Part = Self;
             const PARTS: usize = 1;
@@ -103,6 +105,7 @@ macro_rules! real {
         impl Real for $real {
             const PRECISION: f64 = <$real>::EPSILON as f64;
             const SAFE_SCALE: f64 = $safe_scale;
+            const FAINTEST: f64 = $faintest;
             const UNIT_SPACING: Self = 1.0 / <$real>::EPSILON;
 
             #[inline(always)]
@@ -127,5 +130,5 @@ macro_rules! real {
         }
     };
 }
-real!(f32, 1e6);
-real!(f64, 1e30);
+real!(f32, 1e6, 1e-12);
+real!(f64, 1e30, 1e-120);

@@ -12,7 +12,7 @@ pub type Reals<S, T> = <<T as Element>::Part as SimdFloatElement>::Native<S>;
 #[derive(Clone, Copy)]
 pub struct Lanes<S: Simd, T: Element> {
     pub re: Reals<S, T>,
-    im: Reals<S, T>,
+    pub im: Reals<S, T>,
 }
 
 impl<S: Simd, T: Element> Lanes<S, T> {
@@ -94,10 +94,15 @@ impl<S: Simd, T: Element> Lanes<S, T> {
     /// The numbers of `values` that whole vectors miss, in the last lanes, and zeros before them.
     #[inline(always)]
     pub fn load_tail(simd: S, values: &[T]) -> Self {
-        let covered = Real::narrow((Self::LEN - values.len() % Self::LEN) as f64);
-        let keep = Self::lane_numbers(simd).simd_ge(<Reals<S, T>>::splat(simd, covered));
-        let (last, zero) = (Self::load(simd, &values[values.len() - Self::LEN..]), Self::zero(simd));
-        Self { re: keep.select(last.re, zero.re), im: keep.select(last.im, zero.im) }
+        Self::load(simd, &values[values.len() - Self::LEN..]).keep_last(values.len() % Self::LEN)
+    }
+
+    /// Zeros in all lanes but the last `count`.
+    #[inline(always)]
+    pub fn keep_last(self, count: usize) -> Self {
+        let (simd, dropped) = (self.re.token(), Real::narrow((Self::LEN - count) as f64));
+        let (keep, zero) = (Self::lane_numbers(simd).simd_ge(<Reals<S, T>>::splat(simd, dropped)), Self::zero(simd));
+        Self { re: keep.select(self.re, zero.re), im: keep.select(self.im, zero.im) }
     }
 
     /// 0, 1, 2, …
@@ -141,6 +146,13 @@ impl<S: Simd, T: Element> Lanes<S, T> {
     #[inline(always)]
     pub fn power(self) -> Reals<S, T> {
         if T::COMPLEX { self.im.mul_add(self.im, self.re * self.re) } else { self.re * self.re }
+    }
+
+    /// `total` plus the squared moduli.
+    #[inline(always)]
+    pub fn add_power(self, total: Reals<S, T>) -> Reals<S, T> {
+        let sum = self.re.mul_add(self.re, total);
+        if T::COMPLEX { self.im.mul_add(self.im, sum) } else { sum }
     }
 
     /// `total` less the squared moduli.

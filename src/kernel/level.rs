@@ -1,4 +1,4 @@
-//! The instruction set, chosen once at run time.
+//! What the kernels know of the processor: its instruction set, chosen once at run time, and its cache.
 
 use std::sync::LazyLock;
 
@@ -34,20 +34,35 @@ macro_rules! vectorized {
 }
 pub(crate) use vectorized;
 
+/// Data of up to this size is taken to stay in the second-level cache.
+pub const CACHE_BYTES: usize = 1 << 20;
+
 /// Asks for `values` to be brought into the second-level cache, where the processor takes such hints.
 #[inline(always)]
-pub fn prefetch<S: Simd, V>(_simd: S, _values: &[V]) {
+pub fn prefetch<S: Simd, V>(simd: S, values: &[V]) {
+    prefetch_at::<S, V, false>(simd, values, 0);
+}
+
+/// Asks for what lies two pages after `values` to be brought into the first-level cache. The
+/// processor's own prefetcher stops at the end of each page.
+#[inline(always)]
+pub fn prefetch_ahead<S: Simd, V>(simd: S, values: &[V]) {
+    prefetch_at::<S, V, true>(simd, values, 8192);
+}
+
+#[inline(always)]
+fn prefetch_at<S: Simd, V, const NEAREST: bool>(_simd: S, _values: &[V], _distance: usize) {
     #[cfg(target_arch = "x86_64")]
     if let Some(sse2) = _simd.level().as_sse2() {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
         fearless_simd::kernel!(
             #[inline(always)]
-            fn hint(_sse2: Sse2, address: *const i8) {
-                _mm_prefetch::<_MM_HINT_T1>(address);
+            fn hint(_sse2: Sse2, address: *const i8, nearest: bool) {
+                if nearest { _mm_prefetch::<_MM_HINT_T0>(address) } else { _mm_prefetch::<_MM_HINT_T1>(address) }
             }
         );
         for offset in (0..size_of_val(_values)).step_by(64) {
-            hint(sse2, _values.as_ptr().cast::<i8>().wrapping_add(offset));
+            hint(sse2, _values.as_ptr().cast::<i8>().wrapping_add(_distance + offset), NEAREST);
         }
     }
 }

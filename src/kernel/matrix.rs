@@ -1,29 +1,38 @@
 //! Matrix products and Cholesky factors. Everything runs on the calling thread.
 
+pub use super::shuffles::write_adjoint;
+pub use super::tiles::energies;
 use super::vector::{self, Columns};
-use super::{Element, padded, tiles};
+use super::{CACHE_BYTES, Element, padded, tiles};
 
+/// In a product with up to this many columns of X, each column's bits do not depend on the others.
+pub const FEW: usize = 12;
 /// Triangular solves work on blocks of this many columns.
 const BLOCK: usize = 8;
 
 /// AᴴX, into columns of `out` that lie `stride` apart.
 pub fn adjoint_product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T], stride: usize) {
-    match x.count() {
-        count @ ..4 => (0..count).for_each(|j| vector::correlate(a, x.column(j), &mut out[j * stride..][..a.count()])),
-        // Each entry ends with a sum across lanes, which only long columns repay.
-        4..=32 if a.rows * size_of::<T>() >= 1024 && a.count() >= 4 => tiles::adjoint_product(a, x, out, stride),
-        _ => T::faer().adjoint_product(a, x, out, stride),
+    // Each entry of a tile ends with a sum across lanes, which only long columns repay.
+    let most = if a.rows * size_of::<T>() >= 512 { 32 } else { FEW };
+    if x.count() > most {
+        T::faer().adjoint_product(a, x, out, stride);
+    } else if a.rows >= 16 && a.count() >= 8 {
+        tiles::adjoint_product(a, x, out, stride);
+    } else {
+        (0..x.count()).for_each(|j| vector::correlate(a, x.column(j), &mut out[j * stride..][..a.count()]));
     }
 }
 
-/// AX, into packed columns of `out`.
+/// AX, into packed columns of `out`. [`FEW`] holds if A's columns are padded.
 pub fn product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T]) {
+    let needs_no_packing =
+        out.len() <= FEW * a.rows || (a.rows * x.rows * size_of::<T>() <= CACHE_BYTES && !T::COMPLEX);
     if out.len() < 4 * a.rows {
         out.fill(T::zero());
         for (j, out) in out.chunks_mut(a.rows).enumerate() {
             vector::add_combination(out, a, None, x.column(j));
         }
-    } else if a.rows == padded(a.rows) && size_of_val(a.data) <= 256 << 10 && !T::COMPLEX {
+    } else if a.rows == padded(a.rows) && needs_no_packing {
         tiles::product(a, x, out);
     } else {
         T::faer().product(a, x, out);

@@ -10,6 +10,7 @@ pub mod matrix;
 pub mod quantized;
 pub mod scaling;
 pub mod scores;
+mod shuffles;
 mod tiles;
 pub mod vector;
 
@@ -17,5 +18,5 @@ pub use buffer::{Buffer, padded, refill};
 pub use element::{Element, Real};
 pub use lanes::{Best, Lanes, Leader, Reals};
 pub(crate) use level::vectorized;
-pub use level::{level, prefetch};
+pub use level::{CACHE_BYTES, level, prefetch, prefetch_ahead};
 pub use tiles::holds_sixteen_sums;

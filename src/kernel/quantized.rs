@@ -1,31 +1,26 @@
 //! Real unit vectors in one byte per entry, and their inner products with a known error.
 
+use std::ops::Range;
+
 use bytemuck::{cast, cast_slice};
 use fearless_simd::{f32x16, i16x32, i32x16, prelude::*};
 
-use super::{Real, vectorized};
+use super::shuffles::transposed;
+use super::{Buffer, Real, holds_sixteen_sums, padded, prefetch_ahead, vectorized};
 
 /// Vectors per tile: each takes one 32-bit lane.
-const TILE: usize = 16;
-/// The norm of a quantized probe. It fits an `i16`, and its sums fit an `i32` up to [`LONGEST`].
-const PROBE_NORM: f64 = 32_000.0;
+pub const TILE: usize = 16;
 /// The longest vector that can be quantized.
 pub const LONGEST: usize = 1 << 17;
+/// The norm of a quantized probe. It fits an `i16`, and its sums fit an `i32` up to [`LONGEST`].
+const PROBE_NORM: f64 = 32_000.0;
+/// Adding this rounds a number to an integer and leaves that in the low bits. Unlike a cast, it vectorizes.
+const ROUNDER: f32 = 12_582_912.0;
 
 /// Four consecutive entries of each vector of a tile.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct Line([i32; TILE]);
-
-/// A table of quantized unit vectors.
-pub struct Quantized {
-    lines: Vec<Line>,
-    lines_per_tile: usize,
-    /// The value of one integer step of each vector.
-    steps: Vec<f32>,
-    /// For each vector, a bound on its distance from the exact one.
-    errors: Vec<f32>,
-}
 
 /// A unit vector in 16 bits per entry: for each four entries, the even pair and the odd pair.
 #[derive(Default)]
@@ -37,7 +32,7 @@ impl Probe {
         let factor = R::narrow(gain * PROBE_NORM);
         self.0.resize(x.len().div_ceil(4), [0; 2]);
         let pack = |four: &[R; 4]| {
-            let [a, b, c, d] = four.map(|x| round((x * factor).wide() as f32) as i16);
+            let [a, b, c, d] = four.map(|x| ((x * factor).wide() as f32 + ROUNDER).to_bits() as i16);
             cast([a, c, b, d])
         };
         let (fours, rest) = x.as_chunks::<4>();
@@ -48,38 +43,104 @@ impl Probe {
     }
 }
 
-/// The nearest integer, in the low bits. Unlike a cast, this vectorizes.
-#[inline(always)]
-fn round(x: f32) -> u32 {
-    const UNIT_SPACING: f32 = 12_582_912.0;
-    (x + UNIT_SPACING).to_bits()
+/// A table of quantized unit vectors.
+pub struct Quantized {
+    lines: Vec<Line>,
+    lines_per_tile: usize,
+    /// The value of one integer step of each vector.
+    steps: Vec<f32>,
+    /// For each vector, a bound on its distance from the exact one.
+    errors: Vec<f32>,
+}
+
+/// Fills a [`Quantized`] tile by tile, so that each can be taken while it is in cache.
+pub struct Quantizer {
+    table: Quantized,
+    len: usize,
+    /// A tile's unit vectors, each padded with zeros to [`TILE`] lines.
+    units: Buffer<f32>,
+}
+
+impl Quantizer {
+    /// For `count` vectors of length `len`.
+    pub fn new(len: usize, count: usize) -> Self {
+        let (count, lines_per_tile) = (padded(count), len.div_ceil(4));
+        let lines = Vec::with_capacity(count / TILE * lines_per_tile + TILE);
+        let (steps, errors) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let units = Buffer::zeros(TILE * len.next_multiple_of(4 * TILE));
+        Self { table: Quantized { lines, lines_per_tile, steps, errors }, len, units }
+    }
+
+    /// Adds packed vectors, each made a unit or zero vector by its gain. All calls but the last
+    /// must bring whole tiles.
+    pub fn push<R: Real>(&mut self, vectors: &[R], gains: &[R]) {
+        let width = self.units.len() / TILE;
+        vectorized!(simd => for (vectors, gains) in vectors.chunks(TILE * self.len).zip(gains.chunks(TILE)) {
+            for ((unit, vector), &gain) in self.units.chunks_mut(width).zip(vectors.chunks(self.len)).zip(gains) {
+                unit.iter_mut().zip(vector).for_each(|(unit, &x)| *unit = (x * gain).wide() as f32);
+            }
+            self.units[gains.len() * width..].fill(0.0);
+            self.table.push(simd, self.units.as_chunks().0);
+        })
+    }
+
+    pub fn finish(mut self) -> Quantized {
+        let Quantized { lines, lines_per_tile, steps, errors } = &mut self.table;
+        let count = padded(steps.len());
+        lines.resize(count / TILE * *lines_per_tile, Line([0; TILE]));
+        steps.resize(count, 0.0);
+        errors.resize(count, 0.0);
+        self.table
+    }
 }
 
 impl Quantized {
-    /// Quantizes the packed vectors of length `len`, each made a unit or zero vector by its gain.
-    pub fn new<R: Real>(vectors: &[R], len: usize, gains: &[R]) -> Self {
-        let (count, lines_per_tile) = (super::padded(gains.len()), len.div_ceil(4));
-        let mut lines = Vec::with_capacity(count / TILE * lines_per_tile);
-        let (mut steps, mut errors) = (vec![0.0; count], vec![0.0; count]);
-        let width = len.next_multiple_of(TILE);
-        let (mut units, mut words) = (vec![0.0; TILE * width], vec![0_i32; TILE * width / 4]);
-        let outputs = steps.chunks_mut(TILE).zip(errors.chunks_mut(TILE));
-        for ((vectors, gains), (steps, errors)) in vectors.chunks(TILE * len).zip(gains.chunks(TILE)).zip(outputs) {
-            vectorized!(simd => {
-                for ((unit, vector), &gain) in units.chunks_mut(width).zip(vectors.chunks(len)).zip(gains) {
-                    unit.iter_mut().zip(vector).for_each(|(unit, &x)| *unit = (x * gain).wide() as f32);
-                }
-                quantize(simd, &units[..gains.len() * width], width, bytemuck::cast_slice_mut(&mut words), steps, errors);
-            });
-            lines.extend(
-                (0..lines_per_tile).map(|line| Line(std::array::from_fn(|slot| words[slot * width / 4 + line]))),
-            );
+    /// Each stage takes the tile's vectors side by side, one to a lane.
+    #[inline(always)]
+    fn push<S: Simd>(&mut self, simd: S, units: &[[f32; 4 * TILE]]) {
+        let (blocks, zero, end) =
+            (units.len() / TILE, f32x16::splat(simd, 0.0), self.lines.len() + self.lines_per_tile);
+        let mut largest = [zero; TILE];
+        for (largest, unit) in largest.iter_mut().zip(units.chunks(blocks)) {
+            for entries in unit.as_flattened().chunks_exact(TILE) {
+                *largest = largest.max(f32x16::from_slice(simd, entries).abs());
+            }
         }
-        lines.resize(count / TILE * lines_per_tile, Line([0; TILE]));
-        Self { lines, lines_per_tile, steps, errors }
+        let mut top = zero;
+        for largest in transposed(largest) {
+            top = top.max(largest);
+        }
+        let factors = top.simd_gt(zero).select(127.0 / top, zero);
+
+        let mut lost = [zero; TILE];
+        for block in 0..blocks {
+            let mut words = [i32x16::splat(simd, 0); TILE];
+            for (slot, (word, lost)) in words.iter_mut().zip(&mut lost).enumerate() {
+                let mut integers = [i32x16::splat(simd, 0); 4];
+                for (integers, entries) in integers.iter_mut().zip(units[slot * blocks + block].chunks_exact(TILE)) {
+                    let exact = f32x16::from_slice(simd, entries) * factors[slot];
+                    let rounded = exact + ROUNDER;
+                    let error = exact - (rounded - ROUNDER);
+                    (*integers, *lost) = (rounded.bitcast(), error.mul_add(error, *lost));
+                }
+                let [a, b, c, d] = integers;
+                *word = simd.narrow_i16x32(simd.narrow_i32x16(a, b), simd.narrow_i32x16(c, d)).bitcast();
+            }
+            for line in transposed(words) {
+                self.lines.push(Line(line.into()));
+            }
+        }
+        self.lines.truncate(end);
+
+        let (mut total, steps) = (zero, top * (1.0 / 127.0));
+        for lost in transposed(lost) {
+            total += lost;
+        }
+        self.steps.extend_from_slice((steps * (1.0 / PROBE_NORM as f32)).as_slice());
+        self.errors.extend_from_slice((total.sqrt() * steps * 1.001 + 8.0 * f32::EPSILON).as_slice());
     }
 
-    /// A bound on each vector's distance from the exact one, padded with zeros.
+    /// A bound on each vector's distance from the exact one, padded.
     pub fn errors(&self) -> &[f32] {
         &self.errors
     }
@@ -89,75 +150,65 @@ impl Quantized {
         0.52 * (4.0 * self.lines_per_tile as f32).sqrt() / PROBE_NORM as f32
     }
 
-    /// The products of every vector with one, two or four probes: a padded column for each probe.
-    pub fn products(&self, probes: &[Probe], out: &mut [f32]) {
-        vectorized!(simd => match probes {
-            [a] => self.products_in(simd, [a], out),
-            [a, b] => self.products_in(simd, [a, b], out),
-            [a, b, c, d] => self.products_in(simd, [a, b, c, d], out),
-            _ => unreachable!("a residual, a basis vector or both, each real or complex"),
-        })
+    /// The products of a padded range of the vectors with each probe, as packed columns.
+    pub fn products(&self, probes: &[Probe], vectors: Range<usize>, out: &mut [f32]) {
+        vectorized!(simd => self.products_in(simd, probes, vectors, out))
     }
 
     #[inline(always)]
-    fn products_in<S: Simd, const N: usize>(&self, simd: S, probes: [&Probe; N], out: &mut [f32]) {
-        let depth = self.lines_per_tile;
-        let probes = probes.map(|probe| &probe.0[..depth]);
-        for (pair, lines) in self.lines.chunks_exact(2 * depth).enumerate() {
-            let tiles = [&lines[..depth], &lines[depth..][..depth]];
-            // Even and odd entries have sums of their own, so that neither waits for the other.
-            let mut sums = [[[i32x16::splat(simd, 0); 2]; N]; 2];
-            for line in 0..depth {
-                for (sums, tile) in sums.iter_mut().zip(tiles) {
-                    let bytes = i16x32::from_slice(simd, cast_slice(&tile[line].0));
-                    let (even, odd) = ((bytes << 8) >> 8, bytes >> 8);
-                    for (sum, probe) in sums.iter_mut().zip(probes) {
-                        let even_pair: i16x32<S> = i32x16::splat(simd, probe[line][0]).bitcast();
-                        let odd_pair: i16x32<S> = i32x16::splat(simd, probe[line][1]).bitcast();
-                        sum[0] += simd.pairwise_dot_product_i16x32(even, even_pair);
-                        sum[1] += simd.pairwise_dot_product_i16x32(odd, odd_pair);
+    fn products_in<S: Simd>(&self, simd: S, probes: &[Probe], vectors: Range<usize>, out: &mut [f32]) {
+        let stride = vectors.len();
+        for at in (0..stride).step_by(2 * TILE) {
+            let (first, mut done) = (vectors.start + at, 0);
+            while done < probes.len() {
+                let out = &mut out[done * stride + at..];
+                done += match &probes[done..] {
+                    [a, b, c, d, ..] if holds_sixteen_sums::<S, f32>() => {
+                        self.two_tiles(simd, first, [a, b, c, d], out, stride)
                     }
-                }
-            }
-            for (half, sums) in sums.into_iter().enumerate() {
-                let at = (2 * pair + half) * TILE;
-                let steps = f32x16::from_slice(simd, &self.steps[at..][..TILE]);
-                for (probe, sum) in sums.into_iter().enumerate() {
-                    let out = &mut out[probe * self.steps.len() + at..][..TILE];
-                    ((sum[0] + sum[1]).to_float::<f32x16<S>>() * steps).store_slice(out);
-                }
+                    [a, b, ..] => self.two_tiles(simd, first, [a, b], out, stride),
+                    rest => self.two_tiles(simd, first, [&rest[0]], out, stride),
+                };
             }
         }
     }
-}
 
-/// Rounds the packed `units` to bytes, and writes each one's step and error. Each stage takes all
-/// vectors in turn, because a short one would spend its time waiting for the stage before.
-#[inline(always)]
-fn quantize<S: Simd>(simd: S, units: &[f32], width: usize, bytes: &mut [u8], steps: &mut [f32], errors: &mut [f32]) {
-    let mut factors = [0.0; TILE];
-    for (unit, factor) in units.chunks(width).zip(&mut factors) {
-        let mut largest = f32x16::splat(simd, 0.0);
-        for unit in unit.chunks_exact(TILE) {
-            largest = largest.max(f32x16::from_slice(simd, unit).abs());
+    /// Writes the products of the vectors from `first` on, and returns the number of probes.
+    #[inline(always)]
+    fn two_tiles<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        first: usize,
+        probes: [&Probe; N],
+        out: &mut [f32],
+        stride: usize,
+    ) -> usize {
+        let depth = self.lines_per_tile;
+        let (probes, lines) = (probes.map(|probe| &probe.0[..depth]), &self.lines[first / TILE * depth..]);
+        let tiles = [&lines[..depth], &lines[depth..][..depth]];
+        // Where registers allow, odd entries have sums of their own, which need not wait for the even ones.
+        let odd_sum = usize::from(holds_sixteen_sums::<S, f32>());
+        let mut sums = [[[i32x16::splat(simd, 0); 2]; N]; 2];
+        for line in 0..depth {
+            for (sums, tile) in sums.iter_mut().zip(tiles) {
+                prefetch_ahead(simd, &tile[line].0);
+                let bytes = i16x32::from_slice(simd, cast_slice(&tile[line].0));
+                let (even, odd) = ((bytes << 8) >> 8, bytes >> 8);
+                for (sum, probe) in sums.iter_mut().zip(probes) {
+                    let even_pair: i16x32<S> = i32x16::splat(simd, probe[line][0]).bitcast();
+                    let odd_pair: i16x32<S> = i32x16::splat(simd, probe[line][1]).bitcast();
+                    sum[0] += simd.pairwise_dot_product_i16x32(even, even_pair);
+                    sum[odd_sum] += simd.pairwise_dot_product_i16x32(odd, odd_pair);
+                }
+            }
         }
-        *factor = Some(largest.reduce_max()).filter(|&largest| largest > 0.0).map_or(0.0, |largest| 127.0 / largest);
-    }
-    for ((unit, bytes), factor) in units.chunks(width).zip(bytes.chunks_mut(width)).zip(factors) {
-        for (bytes, unit) in bytes.as_chunks_mut::<TILE>().0.iter_mut().zip(unit.as_chunks::<TILE>().0) {
-            (0..TILE).for_each(|i| bytes[i] = round(unit[i] * factor) as u8);
+        for (half, sums) in sums.into_iter().enumerate() {
+            let steps = f32x16::from_slice(simd, &self.steps[first + half * TILE..][..TILE]);
+            for (probe, sum) in sums.into_iter().enumerate() {
+                let out = &mut out[probe * stride + half * TILE..][..TILE];
+                ((sum[0] + sum[1]).to_float::<f32x16<S>>() * steps).store_slice(out);
+            }
         }
-    }
-    for ((unit, factor), (step, error)) in units.chunks(width).zip(factors).zip(steps.iter_mut().zip(errors)) {
-        let mut lost = f32x16::splat(simd, 0.0);
-        for unit in unit.chunks_exact(TILE) {
-            let exact = f32x16::from_slice(simd, unit) * factor;
-            let error = exact - exact.round_ties_even();
-            lost = error.mul_add(error, lost);
-        }
-        if factor > 0.0 {
-            *step = 1.0 / (factor * PROBE_NORM as f32);
-            *error = 1.001 * lost.reduce_sum().sqrt() / factor + 8.0 * f32::EPSILON;
-        }
+        N
     }
 }

@@ -35,11 +35,13 @@ pub fn shifted_element<T: Element>(value: T, shift: i32) -> T {
 #[inline]
 pub fn make_safe<T: Element>(x: &mut [T]) -> Result<Scaled, usize> {
     let norm = energy(x).sqrt();
-    if (1.0 / T::Part::SAFE_SCALE..=T::Part::SAFE_SCALE).contains(&norm) {
-        Ok(Scaled { shift: 0, norm })
-    } else {
-        rescale(x)
-    }
+    if is_safe::<T>(norm) { Ok(Scaled { shift: 0, norm }) } else { rescale(x) }
+}
+
+/// Whether a vector of this norm can stay as it is.
+#[inline]
+pub fn is_safe<T: Element>(norm: f64) -> bool {
+    (1.0 / T::Part::SAFE_SCALE..=T::Part::SAFE_SCALE).contains(&norm)
 }
 
 #[cold]

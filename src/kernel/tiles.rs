@@ -3,8 +3,9 @@
 
 use fearless_simd::Simd;
 
+use super::shuffles::sums_across;
 use super::vector::Columns;
-use super::{Element, Lanes, Reals, vectorized};
+use super::{Element, Lanes, Real, Reals, prefetch_ahead, vectorized};
 
 /// Whether the registers hold sixteen sums and their operands.
 #[inline(always)]
@@ -14,8 +15,8 @@ pub const fn holds_sixteen_sums<S: Simd, T: Element>() -> bool {
 
 /// The starts of blocks of `width` that cover `0..len`. The last overlaps its neighbour.
 #[inline(always)]
-fn starts(len: usize, width: usize) -> impl Iterator<Item = usize> {
-    (0..len.div_ceil(width)).map(move |block| (block * width).min(len - width))
+pub fn starts(len: usize, width: usize) -> impl Iterator<Item = usize> {
+    (0..len.div_ceil(width)).map(move |block| (block * width).min(len.saturating_sub(width)))
 }
 
 /// AX into packed columns, for an A with padded columns and an X with at least four.
@@ -27,6 +28,8 @@ pub fn product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T]) {
 fn product_in<S: Simd, T: Element>(simd: S, a: Columns<T>, x: Columns<T>, out: &mut [T]) {
     if holds_sixteen_sums::<S, T>() && a.rows.is_multiple_of(4 * Lanes::<S, T>::LEN) {
         product_by::<S, T, 4>(simd, a, x, out);
+    } else if T::COMPLEX && !holds_sixteen_sums::<S, T::Part>() {
+        product_by::<S, T, 1>(simd, a, x, out);
     } else {
         product_by::<S, T, 2>(simd, a, x, out);
     }
@@ -38,7 +41,7 @@ fn product_by<S: Simd, T: Element, const V: usize>(simd: S, a: Columns<T>, x: Co
     let (lanes, count) = (Lanes::<S, T>::LEN, x.count());
     for row in starts(a.rows, V * lanes) {
         for first in starts(count, 4) {
-            let weights = [x.column(first), x.column(first + 1), x.column(first + 2), x.column(first + 3)];
+            let weights: [&[T]; 4] = x.several(first);
             let mut sums = [[Lanes::zero(simd); V]; 4];
             for inner in 0..x.rows {
                 let strip = &a.data[inner * a.stride + row..][..V * lanes];
@@ -59,23 +62,27 @@ fn product_by<S: Simd, T: Element, const V: usize>(simd: S, a: Columns<T>, x: Co
     }
 }
 
-/// AᴴX into columns that lie `stride` apart, for at least 16 rows and four columns on each side.
+/// AᴴX into columns that lie `stride` apart, for an A of at least 16 rows and eight columns.
 pub fn adjoint_product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T], stride: usize) {
     vectorized!(simd => adjoint_product_in(simd, a, x, out, stride))
 }
 
 #[inline(always)]
 fn adjoint_product_in<S: Simd, T: Element>(simd: S, a: Columns<T>, x: Columns<T>, out: &mut [T], stride: usize) {
-    if holds_sixteen_sums::<S, T>() {
-        adjoint_product_by::<S, T, 4>(simd, a, x, out, stride);
-    } else {
-        adjoint_product_by::<S, T, 2>(simd, a, x, out, stride);
+    // A complex sum takes two registers.
+    let registers = if holds_sixteen_sums::<S, T::Part>() { 16 } else { 8 } / T::PARTS;
+    match (registers, x.count()) {
+        (16, 3..) => adjoint_product_by::<S, T, 4, 4, 16>(simd, a, x, out, stride),
+        (8.., 2..) => adjoint_product_by::<S, T, 4, 2, 8>(simd, a, x, out, stride),
+        (8.., _) => adjoint_product_by::<S, T, 8, 1, 8>(simd, a, x, out, stride),
+        (_, 2..) => adjoint_product_by::<S, T, 2, 2, 4>(simd, a, x, out, stride),
+        _ => adjoint_product_by::<S, T, 4, 1, 4>(simd, a, x, out, stride),
     }
 }
 
-/// Tiles of four columns of A by `C` of X.
+/// Tiles of `A` columns of A by `C` of X, which makes `N` entries.
 #[inline(always)]
-fn adjoint_product_by<S: Simd, T: Element, const C: usize>(
+fn adjoint_product_by<S: Simd, T: Element, const A: usize, const C: usize, const N: usize>(
     simd: S,
     a: Columns<T>,
     x: Columns<T>,
@@ -84,36 +91,88 @@ fn adjoint_product_by<S: Simd, T: Element, const C: usize>(
 ) {
     let (lanes, len, count) = (Lanes::<S, T>::LEN, x.rows, x.count());
     let a = Columns { rows: len, ..a };
-    for atom in starts(a.count(), 4) {
-        let left = [a.column(atom), a.column(atom + 1), a.column(atom + 2), a.column(atom + 3)];
+    for atom in starts(a.count(), A) {
+        let left: [&[T]; A] = a.several(atom);
         for first in starts(count, C) {
-            let right: [&[T]; C] = std::array::from_fn(|column| x.column(first + column));
-            let mut sums = [[Lanes::zero(simd); 4]; C];
+            // Where X runs out, its last column is repeated.
+            let mut right = [x.column(first); C];
+            right.iter_mut().enumerate().for_each(|(i, right)| *right = x.column((first + i).min(count - 1)));
+            let mut sums = [Lanes::zero(simd); N];
             if len % lanes != 0 {
-                for (sums, right) in sums.iter_mut().zip(right) {
+                for (sums, right) in sums.chunks_exact_mut(A).zip(right) {
+                    let right = Lanes::load_tail(simd, right);
                     for (sum, left) in sums.iter_mut().zip(left) {
-                        *sum = sum.add_product(
-                            Lanes::load(simd, &left[len - lanes..]).conjugate(),
-                            Lanes::load_tail(simd, right),
-                        );
+                        *sum = sum.add_product(Lanes::load(simd, &left[len - lanes..]).conjugate(), right);
                     }
                 }
             }
             let mut at = 0;
             while at + lanes <= len {
-                for (sums, right) in sums.iter_mut().zip(right) {
+                for (sums, right) in sums.chunks_exact_mut(A).zip(right) {
                     let right = Lanes::load(simd, &right[..len][at..at + lanes]);
                     for (sum, left) in sums.iter_mut().zip(left) {
-                        *sum = sum.add_product(Lanes::load(simd, &left[..len][at..at + lanes]).conjugate(), right);
+                        let left = &left[..len][at..at + lanes];
+                        if C == 1 {
+                            prefetch_ahead(simd, left);
+                        }
+                        *sum = sum.add_product(Lanes::load(simd, left).conjugate(), right);
                     }
                 }
                 at += lanes;
             }
-            for (column, sums) in sums.into_iter().enumerate() {
-                for (sum, out) in sums.into_iter().zip(&mut out[(first + column) * stride + atom..][..4]) {
-                    *out = sum.sum();
-                }
+            let entries = sums_across(sums);
+            for (column, entries) in entries.chunks_exact(A).enumerate() {
+                out[(first + column).min(count - 1) * stride + atom..][..A].copy_from_slice(entries);
             }
         }
+    }
+}
+
+/// Σ(weight·a)² for each of the first `out.len()` columns, with weights of one if there are none.
+pub fn energies<R: Real>(a: Columns<R>, weights: Option<&[R]>, out: &mut [R]) {
+    vectorized!(simd => match (out.len(), weights) {
+        (8.., None) => energies_by::<_, R, 8>(simd, a, None, out),
+        (8.., Some(weights)) => energies_by::<_, R, 8>(simd, a, Some(weights), out),
+        _ => energies_by::<_, R, 1>(simd, a, weights, out),
+    })
+}
+
+#[inline(always)]
+fn energies_by<S: Simd, R: Real, const N: usize>(simd: S, a: Columns<R>, weights: Option<&[R]>, out: &mut [R]) {
+    let (lanes, len) = (Lanes::<S, R>::LEN, a.rows);
+    if len < lanes {
+        for (j, out) in out.iter_mut().enumerate() {
+            let weighted = a.column(j).iter().enumerate().map(|(i, &a)| weights.map_or(a, |weights| a * weights[i]));
+            *out = weighted.fold(R::zero(), |sum, a| sum + a * a);
+        }
+        return;
+    }
+    let (one, whole) = (Lanes::splat(simd, R::one()), len / lanes * lanes);
+    let last = match weights {
+        Some(weights) => Lanes::load_tail(simd, weights),
+        None => one.keep_last(len % lanes),
+    };
+    for first in starts(out.len(), N) {
+        let (columns, mut totals) = (a.several::<N>(first), [Lanes::zero(simd); N]);
+        for (total, column) in totals.iter_mut().zip(columns) {
+            *total = Lanes::real(Lanes::load(simd, &column[len - lanes..]).scale(last.re).power());
+        }
+        // Summing by blocks keeps long single-precision columns accurate.
+        let mut at = 0;
+        while at < whole {
+            let (end, mut sums) = (whole.min(at + 32 * lanes), [Lanes::zero(simd); N]);
+            while at < end && at + lanes <= len {
+                let weight = if let Some(weights) = weights { Lanes::load(simd, &weights[at..]) } else { one };
+                for (sum, column) in sums.iter_mut().zip(columns) {
+                    let entries = &column[..len][at..at + lanes];
+                    prefetch_ahead(simd, entries);
+                    let weighted = Lanes::load(simd, entries).scale(weight.re);
+                    *sum = sum.add_product(weighted, weighted);
+                }
+                at += lanes;
+            }
+            totals.iter_mut().zip(sums).for_each(|(total, sum)| *total = total.add(sum));
+        }
+        out[first..][..N].copy_from_slice(&sums_across(totals));
     }
 }

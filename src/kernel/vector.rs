@@ -25,6 +25,16 @@ impl<'a, T> Columns<'a, T> {
         &self.data[index * self.stride..][..self.rows]
     }
 
+    /// `N` columns from `first` on.
+    #[inline(always)]
+    pub fn several<const N: usize>(&self, first: usize) -> [&'a [T]; N] {
+        let mut columns = [self.column(first); N];
+        for (offset, column) in columns.iter_mut().enumerate() {
+            *column = self.column(first + offset);
+        }
+        columns
+    }
+
     pub fn count(&self) -> usize {
         self.data.len().div_ceil(self.stride)
     }
@@ -188,28 +198,13 @@ pub fn subtract_from_columns<T: Element>(out: &mut [T], which: &[usize], x: &[T]
     })
 }
 
-/// Σ(weight·a)² for each of the first `out.len()` columns.
-pub fn weighted_energies<R: Real>(a: Columns<R>, weights: &[R], out: &mut [R]) {
-    vectorized!(simd => for (j, out) in out.iter_mut().enumerate() {
-        *out = weighted_energy(simd, a.column(j), weights);
-    })
-}
-
-#[inline(always)]
-fn weighted_energy<S: Simd, R: Real>(simd: S, a: &[R], weights: &[R]) -> R {
-    let lanes = Lanes::<S, R>::LEN;
-    let (whole, mut sum) = (a.len() / lanes * lanes, Lanes::zero(simd));
-    for (a, weights) in a.chunks_exact(lanes).zip(weights.chunks_exact(lanes)) {
-        let weighted = Lanes::load(simd, a).scale(Lanes::load(simd, weights).re);
-        sum = sum.add_product(weighted, weighted);
-    }
-    a[whole..].iter().zip(&weights[whole..]).fold(sum.sum(), |sum, (&a, &weight)| sum + (a * weight).modulus_squared())
-}
-
-/// x ← 1/√x, or zero where x is not positive.
-pub fn invert_roots<R: Real>(x: &mut [R]) {
-    let invert = |x: R| if x > R::zero() { R::one() / nalgebra::ComplexField::sqrt(x) } else { R::zero() };
-    vectorized!(_ => x.iter_mut().for_each(|x| *x = invert(*x)))
+/// x ← 1/√x, or zero where that would be more than `factor` times the entry of `usual`.
+pub fn invert_roots<R: Real>(x: &mut [R], usual: &[R], factor: f64) {
+    let factor = R::narrow(factor);
+    vectorized!(_ => x.iter_mut().zip(usual).for_each(|(x, &usual)| {
+        let inverse = R::one() / nalgebra::ComplexField::sqrt(*x);
+        *x = if inverse <= factor * usual { inverse } else { R::zero() };
+    }))
 }
 
 /// Writes each value to its place in `dense`.

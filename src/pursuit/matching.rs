@@ -75,7 +75,7 @@ impl<T: Scalar> Matching<T> {
         self.sums.clear();
         refill(&mut self.residuals, 1, problem.goal.norm);
         refill(&mut self.positions, problem.atoms.count(), 0);
-        self.screening = problem.gram.is_none() && problem.atoms.screen().is_some();
+        self.screening = problem.screen.is_some();
         if self.screening {
             self.screened.reset(problem.atoms);
         } else {
@@ -141,7 +141,7 @@ impl<T: Scalar> Matching<T> {
 
     fn best(&mut self, problem: &Problem<T>) -> Option<usize> {
         if self.screening
-            && let Some(screen) = problem.atoms.screen()
+            && let Some(screen) = problem.screen
         {
             if let Ok(best) = self.screened.best(problem.atoms, screen, Rule::Correlation, &mut self.state) {
                 return best;

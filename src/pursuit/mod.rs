@@ -18,7 +18,7 @@ mod triangle;
 
 pub use self::basis::Basis;
 pub use self::elimination::Elimination;
-pub use self::gram::{Block, GramPursuit};
+pub use self::gram::{Block, GramPursuit, Task};
 pub use self::matching::Matching;
 pub use self::orthogonal::Pursuit;
 pub use self::orthonormal::Orthonormal;
@@ -26,14 +26,16 @@ pub use self::selectors::{Bmp, Mmp, Ormp};
 use crate::Scalar;
 use crate::dictionary::{Atoms, Gram};
 use crate::goal::Goal;
+use crate::kernel::quantized::Quantized;
 pub use crate::kernel::scores::Rule;
 
 /// What a selector solves.
 #[derive(Clone, Copy)]
 pub struct Problem<'a, T: Scalar> {
     pub atoms: Atoms<'a, T>,
-    /// The table, if the shapes say that it pays.
+    /// The table that the shapes say will pay: at most one of the two.
     pub gram: Option<Gram<'a, T>>,
+    pub screen: Option<&'a Quantized>,
     /// One signal, or several that share a support, as packed columns.
     pub signals: &'a [T],
     pub goal: Goal,

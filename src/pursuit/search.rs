@@ -16,7 +16,7 @@ pub struct Search<T: Scalar> {
 impl<T: Scalar> Search<T> {
     /// Starts over with every atom in the running that is not in `support`.
     pub fn reset(&mut self, problem: &Problem<T>, support: &[usize]) {
-        self.screening = problem.goal.shape.signals == 1 && problem.gram.is_none() && problem.atoms.screen().is_some();
+        self.screening = problem.screen.is_some();
         if self.screening {
             self.screened.reset(problem.atoms);
         } else {
@@ -38,7 +38,7 @@ impl<T: Scalar> Search<T> {
     /// The best atom, if any correlates with the residual by more than rounding.
     pub fn best(&mut self, problem: &Problem<T>, rule: Rule, basis: &mut Basis<T>) -> Option<usize> {
         if self.screening
-            && let Some(screen) = problem.atoms.screen()
+            && let Some(screen) = problem.screen
         {
             match self.screened.best(problem.atoms, screen, rule, basis) {
                 Ok(best) => return best,

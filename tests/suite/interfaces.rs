@@ -2,7 +2,7 @@
 
 use crate::common::*;
 
-for_all_scalars!(a_mask_is_the_dictionary_of_the_observed_rows);
+for_all_scalars!(a_mask_is_the_dictionary_of_the_observed_rows, faintly_observed_atoms);
 
 fn a_mask_is_the_dictionary_of_the_observed_rows<T: Scalar>() {
     let mut rng = rng(40);
@@ -92,4 +92,19 @@ fn non_negative_is_optimal<T: Scalar>() {
 fn non_negative_results_meet_the_optimality_conditions() {
     non_negative_is_optimal::<f64>();
     non_negative_is_optimal::<f32>();
+}
+
+/// A column whose observed entries are tiny beside a hidden one is used exactly, or not at all.
+fn faintly_observed_atoms<T: Scalar>() {
+    let (usable, unusable) = if is_single::<T>() { (1e-11, 1e-21) } else { (1e-110, 1e-160) };
+    for (faint, support) in [(usable, 0), (unusable, 1)] {
+        let a = dmatrix![1.0, 0.0; 3.0 * faint, 1.0; 4.0 * faint, 0.0].map(scalar::<T>);
+        let (b, observed) = ([0.0, 3.0, 4.0].map(scalar::<T>), [false, true, true]);
+        for selector in all_selectors() {
+            let fit =
+                selector.select_masked(&Dictionary::new(a.clone()).unwrap(), b, &observed, Stop::Sparsity(1)).unwrap();
+            assert_eq!(fit.support(), [support], "{selector:?}");
+            assert!((fit.residual_norm() - 4.0 * support as f64).abs() < 64.0 * eps::<T>(), "{selector:?}");
+        }
+    }
 }

@@ -7,6 +7,10 @@ for_all_scalars!(
     every_small_size,
     coherent_atoms,
     screened_signals,
+    guesses_on_a_large_screen,
+    several_blocks_of_the_screen,
+    small_batches,
+    masked_batches,
     long_paths_in_a_batch,
     tolerances_in_a_batch,
     matrix_free,
@@ -78,13 +82,7 @@ impl Tally {
             let codes = selector.select_batch(&dict, signals, Stop::RelTol(ratio).at_most(budget)).unwrap();
             for (code, b) in codes.iter().zip(signals.column_iter()).take(checked) {
                 let b = wide(b.len(), b.as_slice());
-                let answer = Answer {
-                    interface: "batch",
-                    support: code.support().to_vec(),
-                    x: wide(a.ncols(), code.to_dense().as_slice()),
-                    residual: code.residual_norm(),
-                    termination: code.termination(),
-                };
+                let answer = Answer::of("batch", code);
                 let expected = naive::pursue(kind, &a, &b, budget, ratio * b.norm());
                 self.compare::<T>(&a, &b, &expected, &answer, &format!("{kind:?} {:?}", a.shape()));
             }
@@ -130,6 +128,61 @@ fn screened_signals<T: Scalar>() {
         (0..atoms).step_by(7).for_each(|atom| a[(atom % rows, atom)] *= scalar(30.0));
         let b = sparse_signals(&a, 5, 1, &mut rng) + gaussian::<T>(rows, 1, &mut rng);
         tally.all_interfaces(&Dictionary::new(a).unwrap(), b.as_slice(), 9);
+    }
+    tally.finish();
+}
+
+/// Planted atoms make the guesses come true, and the noise after them makes some fail.
+fn guesses_on_a_large_screen<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(8), Tally::default());
+    let a = gaussian::<T>(330, 3300 / parts::<T>(), &mut rng);
+    let b = sparse_signals(&a, 9, 1, &mut rng) + gaussian::<T>(330, 1, &mut rng);
+    tally.all_interfaces(&Dictionary::new(a).unwrap(), b.as_slice(), 14);
+    tally.finish();
+}
+
+fn several_blocks_of_the_screen<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(9), Tally::default());
+    tally.batch(&gaussian::<T>(19, 34_001, &mut rng), &gaussian(19, 2, &mut rng), 2, 4, 0.0);
+    tally.finish();
+}
+
+/// Every width of the products that signals share, with a table that fills on demand and with none.
+fn small_batches<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(10), Tally::default());
+    for (rows, atoms) in [(9, 150), (70, 201), (5, 333), (17, 400)] {
+        let a = gaussian::<T>(rows, atoms, &mut rng);
+        for count in [2, 3, 5, 13] {
+            tally.batch(&a, &gaussian(rows, count, &mut rng), count, 4, 0.4);
+        }
+    }
+    tally.finish();
+}
+
+fn masked_batches<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(11), Tally::default());
+    for (rows, atoms, count) in [(8, 12, 61), (37, 101, 17), (70, 900, 9), (300, 7, 6)] {
+        let (a, signals) = (gaussian::<T>(rows, atoms, &mut rng), gaussian::<T>(rows, count, &mut rng));
+        let observed = DMatrix::from_fn(rows, count, |_, j| j != 2 && rng.random_bool(0.8));
+        let (dict, a, signals, hidden) =
+            (Dictionary::new(a.clone()).unwrap(), wide_matrix(&a), wide_matrix(&signals), signals);
+        let hidden = hidden.zip_map(&observed, |sample, seen| if seen { sample } else { scalar(f64::NAN) });
+        for (kind, selector) in kinds() {
+            let codes = selector.select_masked_batch(&dict, &hidden, &observed, Stop::RelTol(0.5).at_most(4)).unwrap();
+            assert!(codes.get(2).unwrap().support().is_empty());
+            for (j, code) in codes.iter().enumerate().filter(|&(j, _)| j != 2) {
+                let seen: Vec<usize> = (0..rows).filter(|&row| observed[(row, j)]).collect();
+                let (a, b) = (a.select_rows(&seen), signals.columns(j, 1).select_rows(&seen));
+                let expected = naive::pursue(kind, &a, &b, 4, 0.5 * b.norm());
+                tally.compare::<T>(
+                    &a,
+                    &b,
+                    &expected,
+                    &Answer::of("masked batch", code),
+                    &format!("{kind:?} {rows}×{atoms}"),
+                );
+            }
+        }
     }
     tally.finish();
 }

@@ -5,6 +5,8 @@ use rayon::prelude::*;
 use crate::common::planted::Setting;
 use crate::common::*;
 
+for_all_scalars!(a_table_filled_by_other_calls_gives_the_same_bits);
+
 fn on_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
 }
@@ -48,6 +50,25 @@ fn earlier_calls_leave_no_trace() {
             Ormp::default().select_batch(dict, &gaussian::<f32>(a.nrows(), 600, &mut rng), Stop::Sparsity(8)).unwrap();
             let fresh = on_threads(1, || solve(&selector, &Dictionary::new(a.clone()).unwrap(), signals));
             assert!(solve(&selector, dict, signals) == fresh, "{selector:?} {:?}", a.shape());
+        }
+    }
+}
+
+/// Columns of the Gram table are computed alone or in company, by whichever call needs them first.
+fn a_table_filled_by_other_calls_gives_the_same_bits<T: Scalar>() {
+    let mut rng = rng(73);
+    for (rows, atoms) in [(7, 200), (15, 240), (45, 300), (101, 403), (300, 7)] {
+        let (a, signals) = (gaussian::<T>(rows, atoms, &mut rng), gaussian::<T>(rows, 40, &mut rng));
+        let (shared, stop) = (Dictionary::new(a.clone()).unwrap(), Stop::Sparsity(5));
+        for count in [9, 3, 2, 5, 10] {
+            Ormp::default().select_batch(&shared, &signals.columns(3 * count - 6, count), stop).unwrap();
+        }
+        for b in signals.column_iter() {
+            assert_eq!(
+                select(&shared, b, stop),
+                select(&Dictionary::new(a.clone()).unwrap(), b, stop),
+                "{rows}×{atoms}"
+            );
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::dictionary::Store;
 use crate::dictionary::store::Source;
-use crate::kernel::vector;
+use crate::dictionary::{Mask, Store};
+use crate::kernel::{Real, vector};
 use crate::{AtomInfo, Dictionary, Operator, Scalar};
 
 /// The parts' stored columns, each part with the range of its atoms.
@@ -72,10 +72,15 @@ impl<T: Scalar> Operator<T> for Union<T> {
     }
 
     fn column_norms(&self, observed: Option<&[bool]>) -> Vec<f64> {
-        let mut norms = Vec::with_capacity(self.shape().1);
+        let (mut norms, mut mask) = (Vec::with_capacity(self.shape().1), Mask::default());
         for (part, _) in &self.0 {
             match observed {
-                Some(observed) => part.store().observed_norms(observed, &mut norms),
+                Some(observed) => {
+                    mask.observe(observed);
+                    mask.normalize(part.store(), observed, true);
+                    let norm = |gain: &T::Part| if gain.wide() > 0.0 { 1.0 / gain.wide() } else { 0.0 };
+                    norms.extend(mask.gains[..part.atom_count()].iter().map(norm));
+                }
                 None => norms.extend(&part.store().norms),
             }
         }

@@ -69,12 +69,12 @@ impl<T: Scalar> Joint<T> {
                     let mut pair = load(simd, row);
                     deflate(simd, &mut pair, overlaps, coordinate);
                     store(pair, row);
-                    power = [power[0] + pair[0].power(), power[1] + pair[1].power()];
+                    power = [pair[0].add_power(power[0]), pair[1].add_power(power[1])];
                 }
             } else {
                 for row in rows.chunks_exact(width) {
                     let pair = load(simd, row);
-                    power = [power[0] + pair[0].power(), power[1] + pair[1].power()];
+                    power = [pair[0].add_power(power[0]), pair[1].add_power(power[1])];
                 }
             }
             tile.finish_with(power, &mut leader);

@@ -12,7 +12,7 @@ use super::path::{Path, State};
 use super::table::Table;
 use super::tile::{Pair, Tile, deflate, import, width};
 use crate::Scalar;
-use crate::dictionary::Gram;
+use crate::dictionary::{Gram, Slots, Store};
 use crate::kernel::{Buffer, Lanes, Leader, Real, Reals, holds_sixteen_sums, padded, prefetch, refill};
 
 const SHORTLIST: usize = 56;
@@ -40,6 +40,24 @@ impl<T: Scalar> Lookahead<T> {
             && (table.absorbed + 2) * table.stride * size_of::<T>() >= 32 << 10
             && path.len() + 3 <= path.checkpoint
             && path.len() >= path.next_lookahead
+    }
+
+    /// Has the columns of the likeliest next picks computed in one pass with that of the `newest`.
+    #[cold]
+    #[inline(never)]
+    pub fn anticipate<S: Simd, const ORMP: bool>(
+        &mut self,
+        simd: S,
+        store: &Store<T>,
+        slots: &Slots<T>,
+        table: &mut Table<T>,
+        newest: usize,
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            || leaders::<S, T, ORMP>(simd, table, 3, &mut self.scores, &mut self.shortlist),
+        );
+        slots.anticipate(store, self.shortlist.iter().copied().chain([newest]));
     }
 
     /// Absorbs the path's newest pick and as many guesses as prove right, and finds the best atom.
@@ -78,7 +96,7 @@ impl<T: Scalar> Lookahead<T> {
         let bars = self.guess::<S, ORMP>(simd, gram, table, path, B);
 
         self.upcoming.clear();
-        if path.state == State::Running && !self.shortlist.is_empty() && matches!(gram, Gram::Whole(_)) {
+        if path.state == State::Running && !self.shortlist.is_empty() {
             leaders::<S, T, ORMP>(simd, &mut self.table, B, &mut self.scores, &mut self.upcoming);
         }
 

@@ -4,6 +4,7 @@
 //! therefore measured on explicit vectors whenever the estimate is not good enough, and a signal
 //! that needs nearly dependent atoms is declined.
 
+mod block;
 mod joint;
 mod leaders;
 mod lookahead;
@@ -14,6 +15,7 @@ mod tile;
 
 use fearless_simd::Simd;
 
+pub use self::block::Block;
 use self::joint::Joint;
 use self::lookahead::Lookahead;
 use self::path::{Path, State};
@@ -21,23 +23,10 @@ use self::settle::{Outcome, Settler};
 use self::table::Table;
 use super::Rule;
 use crate::Scalar;
-use crate::dictionary::{Atoms, Gram};
+use crate::dictionary::Gram;
 use crate::fit::Fit;
-use crate::goal::Goal;
+use crate::kernel::matrix::FEW;
 use crate::kernel::{Buffer, vectorized};
-
-/// Signals with their correlations Aᴴb, as packed and as padded columns.
-pub struct Block<'a, T: Scalar> {
-    pub atoms: Atoms<'a, T>,
-    /// Without a table, as under a mask, each column of G is computed when its atom is picked.
-    pub gram: Option<Gram<'a, T>>,
-    pub signals: &'a [T],
-    pub correlations: &'a [T],
-    /// One for each signal, or one for all if they share a support.
-    pub goals: &'a [Goal],
-    /// Whether the picks and the residual after each are wanted.
-    pub traced: bool,
-}
 
 /// The pursuit of one support.
 #[derive(Default)]
@@ -46,49 +35,70 @@ struct Track<T: Scalar> {
     path: Path<T>,
 }
 
+impl<T: Scalar> Track<T> {
+    /// The pick that the table has yet to absorb, if the pursuit goes on.
+    #[inline(always)]
+    fn newest(&self) -> Option<usize> {
+        let pick = self.path.picks().get(self.table.absorbed).filter(|_| self.path.state == State::Running);
+        pick.map(|pick| pick.atom)
+    }
+}
+
 /// What the tracks use in turn.
 #[derive(Default)]
 struct Shared<T: Scalar> {
     lookahead: Lookahead<T>,
     joint: Joint<T>,
-    atom: Buffer<T>,
-    column: Buffer<T>,
+    /// If there is no table: each goal that needs a column of G with its atom, and those columns.
+    wanted: Vec<(usize, usize)>,
+    columns: Buffer<T>,
+    scratch: Buffer<T>,
+}
+
+/// A block with what its pursuit needs to know.
+pub struct Task<'a, T: Scalar> {
+    pub block: Block<'a, T>,
+    /// Aᴴb, as padded columns.
+    pub correlations: &'a [T],
+    pub rule: Rule,
+    /// Whether the picks and the residual after each are wanted.
+    pub traced: bool,
 }
 
 #[derive(Default)]
 pub struct GramPursuit<T: Scalar> {
-    tracks: [Track<T>; 4],
+    tracks: [Track<T>; FEW],
     shared: Shared<T>,
     settler: Settler<T>,
 }
 
 impl<T: Scalar> GramPursuit<T> {
     /// Calls `emit` for each goal in turn, with its fit and true, or with false if it is declined.
-    pub fn run(
-        &mut self,
-        block: &Block<T>,
-        rule: Rule,
-        fit: &mut Fit<T>,
-        emit: &mut dyn FnMut(usize, &mut Fit<T>, bool),
-    ) {
-        // A step on few atoms mostly waits for its own results, so several signals take turns.
-        let together = match block.atoms.stride() * size_of::<T>() {
-            ..=1024 => 4,
-            1025..=2048 => 2,
+    pub fn run(&mut self, task: &Task<T>, fit: &mut Fit<T>, emit: &mut dyn FnMut(usize, &mut Fit<T>, bool)) {
+        let block = &task.block;
+        // Several signals take turns, to share the products that give their columns of G, or because
+        // a step on few atoms mostly waits for its own results.
+        let together = match (block.gram, block.stride() * size_of::<T>()) {
+            (None | Some(Gram::OnDemand(..)), _) => FEW,
+            (_, ..=1024) => 4,
+            (_, ..=2048) => 2,
             _ => 1,
         };
         let mut first = 0;
         while first < block.goals.len() {
             let tracks = &mut self.tracks[..together.min(block.goals.len() - first)];
-            let starts = tracks.iter_mut().zip(&block.goals[first..]);
-            starts.for_each(|(track, goal)| track.path.start(goal, block.atoms.rank_bound()));
-            pursue(block, rule, first, tracks, &mut self.shared);
+            tracks.iter_mut().zip(&block.goals[first..]).for_each(|(track, goal)| track.path.start(goal));
+            pursue(task, first, tracks, &mut self.shared);
             for (index, track) in (first..).zip(tracks) {
-                let len = block.atoms.rows() * track.path.goal.shape.signals;
-                let samples = &block.signals[index * len..][..len];
                 loop {
-                    match self.settler.settle(block, samples, &mut track.path, fit) {
-                        Outcome::Resume => pursue(block, rule, index, std::slice::from_mut(track), &mut self.shared),
+                    match self.settler.settle(
+                        block.atoms(index),
+                        block.samples(index),
+                        task.traced,
+                        &mut track.path,
+                        fit,
+                    ) {
+                        Outcome::Resume => pursue(task, index, std::slice::from_mut(track), &mut self.shared),
                         outcome => break emit(index, fit, outcome == Outcome::Done),
                     }
                 }
@@ -100,17 +110,13 @@ impl<T: Scalar> GramPursuit<T> {
 
 /// Runs the tracks, which belong to the goals from `first` on, until each has paused, and solves
 /// for their coefficients.
-fn pursue<T: Scalar>(block: &Block<T>, rule: Rule, first: usize, tracks: &mut [Track<T>], shared: &mut Shared<T>) {
-    let joint = block.goals[first].shape.signals > 1;
-    match (rule, joint) {
-        (Rule::Reduction, false) => {
-            vectorized!(simd => pursue_in::<_, T, true, false>(simd, block, first, tracks, shared))
-        }
-        (Rule::Reduction, true) => {
-            vectorized!(simd => pursue_in::<_, T, true, true>(simd, block, first, tracks, shared))
-        }
-        (_, false) => vectorized!(simd => pursue_in::<_, T, false, false>(simd, block, first, tracks, shared)),
-        (_, true) => vectorized!(simd => pursue_in::<_, T, false, true>(simd, block, first, tracks, shared)),
+fn pursue<T: Scalar>(task: &Task<T>, first: usize, tracks: &mut [Track<T>], shared: &mut Shared<T>) {
+    let joint = task.block.goals[first].shape.signals > 1;
+    match (task.rule == Rule::Reduction, joint) {
+        (true, false) => vectorized!(simd => pursue_in::<_, T, true, false>(simd, task, first, tracks, shared)),
+        (true, true) => vectorized!(simd => pursue_in::<_, T, true, true>(simd, task, first, tracks, shared)),
+        (false, false) => vectorized!(simd => pursue_in::<_, T, false, false>(simd, task, first, tracks, shared)),
+        (false, true) => vectorized!(simd => pursue_in::<_, T, false, true>(simd, task, first, tracks, shared)),
     }
     // Side by side for the same reason as the steps.
     for Track { path, .. } in tracks {
@@ -118,33 +124,67 @@ fn pursue<T: Scalar>(block: &Block<T>, rule: Rule, first: usize, tracks: &mut [T
     }
 }
 
+/// Computes the columns of G for the tracks' newest picks, where there is no whole table.
+#[inline(never)]
+fn provide_columns<T: Scalar>(block: &Block<T>, first: usize, tracks: &[Track<T>], shared: &mut Shared<T>) {
+    if let Some(Gram::OnDemand(store, slots)) = block.gram {
+        return slots.anticipate(store, tracks.iter().filter_map(Track::newest));
+    }
+    shared.wanted.clear();
+    shared.wanted.extend((first..).zip(tracks).filter_map(|(index, track)| Some((index, track.newest()?))));
+    if !shared.wanted.is_empty() {
+        let columns = shared.columns.reuse(shared.wanted.len() * block.stride());
+        block.gram_columns(&shared.wanted, &mut shared.scratch, columns);
+    }
+}
+
 #[inline(always)]
 fn pursue_in<S: Simd, T: Scalar, const ORMP: bool, const JOINT: bool>(
     simd: S,
-    block: &Block<T>,
+    Task { block, correlations, .. }: &Task<T>,
     first: usize,
     tracks: &mut [Track<T>],
-    Shared { lookahead, joint, atom, column }: &mut Shared<T>,
+    shared: &mut Shared<T>,
 ) {
-    let stride = block.atoms.stride();
+    let stride = block.stride();
+    let provided = match block.gram {
+        Some(gram) => matches!(gram, Gram::OnDemand(..)) && tracks.len() > 1,
+        None => true,
+    };
     let mut running = true;
     while running {
-        for (signal, Track { table, path }) in (first..).zip(&mut *tracks) {
-            if path.state != State::Running {
+        if provided {
+            provide_columns(block, first, tracks, shared);
+        }
+        let Shared { lookahead, joint, columns, .. } = shared;
+        let mut computed = 0;
+        for (signal, track) in (first..).zip(&mut *tracks) {
+            if track.path.state != State::Running {
                 continue;
             }
-            let fresh = path.len() == 0 && path.passed_over == 0;
-            let newest = if fresh { None } else { path.picks().get(table.absorbed).map(|pick| pick.atom) };
-            let column = match (newest, block.gram) {
+            if let (Some(newest), Some(Gram::OnDemand(store, slots))) = (track.newest(), block.gram)
+                && !JOINT
+                && slots.wants_company(store, newest)
+            {
+                lookahead.anticipate::<S, ORMP>(simd, store, slots, &mut track.table, newest);
+            }
+            let column = match (track.newest(), block.gram) {
                 (Some(newest), Some(gram)) => Some(gram.column(newest)),
-                (Some(newest), None) => Some(block.atoms.gram_column(newest, atom, column)),
+                (Some(_), None) => {
+                    computed += stride;
+                    Some(&columns[computed - stride..computed])
+                }
                 (None, _) => None,
             };
+            let Track { table, path } = track;
+
             match (column, block.gram) {
-                _ if JOINT => joint.pass::<S, ORMP>(simd, fresh.then_some(block.correlations), column, table, path),
-                (None, _) if fresh => table.start::<S, ORMP>(simd, &block.correlations[signal * stride..][..stride]),
+                _ if JOINT => joint.pass::<S, ORMP>(simd, path.is_fresh().then_some(correlations), column, table, path),
+                (None, _) if path.is_fresh() => {
+                    table.start::<S, ORMP>(simd, &correlations[signal * stride..][..stride])
+                }
                 (None, _) => table.replay::<S, ORMP>(simd, path, table.absorbed),
-                (_, Some(gram)) if Lookahead::pays(table, path) => {
+                (_, Some(gram @ Gram::Whole(_))) if Lookahead::pays(table, path) => {
                     lookahead.advance::<S, ORMP>(simd, gram, table, path)
                 }
                 (Some(column), _) => table.advance::<S, ORMP>(simd, column, path),

@@ -55,7 +55,8 @@ pub struct Path<T: Scalar> {
 
 impl<T: Scalar> Path<T> {
     #[inline]
-    pub fn start(&mut self, goal: &Goal, rank_bound: usize) {
+    pub fn start(&mut self, goal: &Goal) {
+        let rank_bound = goal.shape.rows.min(goal.shape.atoms);
         self.goal = *goal;
         self.checkpoint = goal.first_checkpoint(rank_bound);
         self.triangle.truncate(0);
@@ -72,6 +73,12 @@ impl<T: Scalar> Path<T> {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.triangle.len()
+    }
+
+    /// Whether no atom has been tried yet.
+    #[inline(always)]
+    pub fn is_fresh(&self) -> bool {
+        self.len() == 0 && self.passed_over == 0
     }
 
     #[inline(always)]

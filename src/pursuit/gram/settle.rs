@@ -1,9 +1,8 @@
 //! What follows a pause: check the estimate, and report or go on.
 
-use super::Block;
-
 use super::path::{Path, State};
 use crate::Scalar;
+use crate::dictionary::Atoms;
 use crate::fit::Fit;
 use crate::goal::Review;
 use crate::kernel::{Buffer, refill, vector};
@@ -37,7 +36,14 @@ fn powers<T: Scalar>(fit: &Fit<T>) -> impl Iterator<Item = f64> {
 }
 
 impl<T: Scalar> Settler<T> {
-    pub fn settle(&mut self, block: &Block<T>, signal: &[T], path: &mut Path<T>, fit: &mut Fit<T>) -> Outcome {
+    pub fn settle(
+        &mut self,
+        atoms: Atoms<T>,
+        signal: &[T],
+        traced: bool,
+        path: &mut Path<T>,
+        fit: &mut Fit<T>,
+    ) -> Outcome {
         if path.state == State::Declined {
             return Outcome::Declined;
         }
@@ -60,11 +66,11 @@ impl<T: Scalar> Settler<T> {
         let decisive = (unexplained - target * target).abs() * path.least_pivot > path.slack;
         let coherent = path.least_pivot < 0.02;
         if !(accurate && decisive) || coherent || least <= suspect {
-            fit.residual = block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
+            fit.residual = atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
             let nearly_exact =
                 fit.residual > target && fit.residual * path.least_pivot < 64.0 * goal.rounding(len, size);
             let doubtful = least <= suspect && powers(fit).any(|power| power > negligible && power <= suspect);
-            if (coherent || nearly_exact || doubtful) && !self.refine(block, signal, path, size, fit) {
+            if (coherent || nearly_exact || doubtful) && !self.refine(atoms, signal, path, size, fit) {
                 return Outcome::Declined;
             }
         }
@@ -78,16 +84,16 @@ impl<T: Scalar> Settler<T> {
             self.trace_residuals(path, fit.residual);
             match goal.review(&self.norms, open) {
                 Review::Continue(checkpoint) => (path.checkpoint, path.state) = (checkpoint, State::Running),
-                Review::Settle(goal) => path.start(&goal, block.atoms.rank_bound()),
+                Review::Settle(goal) => path.start(&goal),
             }
             return Outcome::Resume;
         }
-        if block.traced {
+        if traced {
             self.trace_residuals(path, fit.residual);
             fit.trace.picks.clone_from(&fit.support);
             fit.trace.residuals.clone_from(&self.norms);
         }
-        if least <= suspect && !self.drop_passengers(block, signal, negligible, target, fit) {
+        if least <= suspect && !self.drop_passengers(atoms, signal, negligible, target, fit) {
             return Outcome::Declined;
         }
         fit.termination = goal.verdict(fit.residual, fit.support.len(), size, goal.at_checkpoint(len));
@@ -95,12 +101,12 @@ impl<T: Scalar> Settler<T> {
     }
 
     /// Corrects x by (RᴴR)⁻¹Aᴴr, which restores the accuracy of QR; false if that does not converge.
-    fn refine(&mut self, block: &Block<T>, signal: &[T], path: &Path<T>, size: f64, fit: &mut Fit<T>) -> bool {
+    fn refine(&mut self, atoms: Atoms<T>, signal: &[T], path: &Path<T>, size: f64, fit: &mut Fit<T>) -> bool {
         for _ in 0..3 {
-            let (len, rows) = (fit.support.len(), block.atoms.rows());
+            let (len, rows) = (fit.support.len(), atoms.rows());
             self.correction.resize(fit.coefficients.len(), T::zero());
             for (position, &atom) in fit.support.iter().enumerate() {
-                block.atoms.write(atom, self.atom.reuse(rows));
+                atoms.write(atom, self.atom.reuse(rows));
                 let entries = self.correction[position..].iter_mut().step_by(len).zip(self.residual.chunks(rows));
                 entries.for_each(|(entry, residual)| *entry = vector::dot(&self.atom, residual));
             }
@@ -109,7 +115,7 @@ impl<T: Scalar> Settler<T> {
                 path.triangle.solve(correction);
             }
             vector::add_scaled(&mut fit.coefficients, T::one(), &self.correction);
-            fit.residual = block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
+            fit.residual = atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
             if vector::energy(&self.correction) <= T::EPS * size * size {
                 return true;
             }
@@ -130,7 +136,7 @@ impl<T: Scalar> Settler<T> {
     /// Leaves out the coefficients whose square is `negligible`; false if the others need a refit.
     fn drop_passengers(
         &mut self,
-        block: &Block<T>,
+        atoms: Atoms<T>,
         signal: &[T],
         negligible: f64,
         target: f64,
@@ -145,7 +151,7 @@ impl<T: Scalar> Settler<T> {
         fit.support.retain(|_| kept.next() == Some(true));
         fit.coefficients.retain(|_| kept.next() == Some(true));
         let before = fit.residual;
-        fit.residual = block.atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
+        fit.residual = atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
         fit.residual <= if before <= target { target } else { before * (1.0 + T::EPS.sqrt()) }
     }
 }

@@ -45,6 +45,10 @@ pub fn is_single<T: Scalar>() -> bool {
     size_of::<T::RealField>() == 4
 }
 
+pub fn parts<T: Scalar>() -> usize {
+    size_of::<T>() / size_of::<T::RealField>()
+}
+
 pub fn eps<T: Scalar>() -> f64 {
     if is_single::<T>() { f32::EPSILON.into() } else { f64::EPSILON }
 }
@@ -125,6 +129,19 @@ pub struct Answer {
     pub x: DMatrix<Wide>,
     pub residual: f64,
     pub termination: Termination,
+}
+
+impl Answer {
+    pub fn of<T: Scalar>(interface: &'static str, code: Code<T>) -> Self {
+        let (support, x) = (code.support().to_vec(), code.to_dense());
+        Self {
+            interface,
+            support,
+            x: wide(x.len(), x.as_slice()),
+            residual: code.residual_norm(),
+            termination: code.termination(),
+        }
+    }
 }
 
 /// One signal through every interface that the selector offers.
