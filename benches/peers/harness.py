@@ -71,10 +71,15 @@ def fastest(work: Callable[[], Result]) -> tuple[float, Result]:
             return least, result
 
 
-def in_turn(*sides: Callable[[], Timing]) -> list[Timing]:
-    """Each side's best of three turns, so that a busy spell of the machine does not fall on one side."""
-    turns = [[side() for side in sides] for _ in range(3)]
-    return [min(timings, key=lambda timing: timing.seconds) for timings in zip(*turns, strict=True)]
+def in_turn(*sides: Callable[[], Timing], turns: int = 3) -> list[Timing]:
+    """Each side's best turn, so that a busy spell of the machine does not fall on one side.
+
+    Turns past the third are left out once ten seconds are spent.
+    """
+    began, rounds = time.perf_counter(), []
+    while len(rounds) < turns and (len(rounds) < 3 or time.perf_counter() - began < 10):
+        rounds.append([side() for side in sides])
+    return [min(timings, key=lambda timing: timing.seconds) for timings in zip(*rounds, strict=True)]
 
 
 def timed(name: str, solve: Callable[[], Any], atoms: Array, signals: Array, observed: Array | bool = True) -> Timing:

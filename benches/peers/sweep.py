@@ -4,14 +4,14 @@ Set-up is included. The bound is the time of one product AᴴB at the machine's 
 read of A and B at its memory speed, whichever is longer: no selector can do less.
 """
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import harness
 import numpy as np
 from greedy import sklearn_omp, spams_omp
-from harness import Array, Timing, call, fastest, gaussian, ours, planted, unit
+from harness import Array, Timing, call, fastest, gaussian, in_turn, ours, planted, unit
 from learning import held_out_error, learn, spams_learn
 from numpy.typing import DTypeLike
 from structured import random_mask, spams_joint, spams_masked
@@ -29,6 +29,8 @@ PAIRED = ("ormp", "mmp")
 COUNTS = (1, 10, 1000, 1_000_000)
 # A larger batch is skipped if the last one suggests that it would take longer than this.
 LONGEST_SECONDS = 3.0
+TURNS = 7
+Side = Callable[[], Timing]
 
 
 @dataclass
@@ -47,7 +49,7 @@ class Cell:
         return f"| {self.name} | {own} | {peer} | {self.own.seconds / self.bound:.3g} |"
 
 
-@functools.cache
+@cache
 def speeds(dtype: DTypeLike) -> tuple[float, float]:
     """Multiply-adds per second in GEMM, and bytes per second from memory."""
     square, long = gaussian((1024, 1024), dtype, np.random.default_rng(0)), np.ones(1 << 24)
@@ -68,23 +70,37 @@ def dictionary(name: str, dtype: DTypeLike) -> Array:
     return unit(atoms)
 
 
-def fastest_peer(interface: str, atoms: Array, signals: Array, sparsity: int, observed: Array) -> Timing | None:
+def peers(interface: str, atoms: Array, signals: Array, sparsity: int, observed: Array) -> list[Side]:
     count, gram_fits = signals.shape[1], atoms.shape[1] < 20_000
-    peers: list[Callable[[], Timing]] = []
-    if np.iscomplexobj(atoms):
-        return None
-    if interface == "batch":
-        if gram_fits:
-            peers.append(lambda: spams_omp(atoms, signals, sparsity))
-        if count <= 10 or not gram_fits:
-            # It solves one signal after another, so a few stand for all.
-            part = sklearn_omp(atoms, signals[:, :10], sparsity)
-            peers.append(lambda: Timing(part.name, part.seconds * count / min(count, 10), part.residual))
-    elif interface == "joint" and gram_fits:
-        peers.append(lambda: spams_joint(atoms, signals, sparsity, count))
-    elif interface == "masked" and gram_fits and atoms.size * count < 1e9:
-        peers.append(lambda: spams_masked(atoms, signals, observed, sparsity))
-    return min((peer() for peer in peers), key=lambda timing: timing.seconds, default=None)
+
+    def sklearn() -> Timing:
+        # It solves one signal after another, so a few stand for all.
+        part = sklearn_omp(atoms, signals[:, :10], sparsity)
+        return Timing(part.name, part.seconds * count / min(count, 10), part.residual)
+
+    offers: list[tuple[str, bool, Side]] = [
+        ("batch", gram_fits, partial(spams_omp, atoms, signals, sparsity)),
+        ("batch", count <= 10 or not gram_fits, sklearn),
+        ("joint", gram_fits, partial(spams_joint, atoms, signals, sparsity, count)),
+        ("masked", gram_fits and atoms.size * count < 1e9, partial(spams_masked, atoms, signals, observed, sparsity)),
+    ]
+    return [side for name, able, side in offers if name == interface and able and not np.iscomplexobj(atoms)]
+
+
+def group_cells(title: str, interface: str, atoms: Array, count: int, sparsity: int, selectors: list[str]) -> list[Cell]:
+    """One cell per selector. Those that have a peer take turns with it."""
+    group = count if interface == "joint" else 1
+    signals = planted(atoms, sparsity, count, np.random.default_rng(count), group=group)
+    observed, options = random_mask(signals), ("--sparsity", sparsity, "--group", group)
+    name = "single" if (interface, count) == ("batch", 1) else interface
+    sides = {own: partial(ours, own, name, atoms, signals, *options, observed=observed) for own in selectors}
+    rivals = peers(interface, atoms, signals, sparsity, observed)
+    paired = [own for own in selectors if own in PAIRED and rivals]
+    timings = in_turn(*(sides[own] for own in paired), *rivals, turns=TURNS) if paired else []
+    peer = min(timings[len(paired) :], key=lambda timing: timing.seconds, default=None)
+    results = [(timing, peer) for timing in timings[: len(paired)]]
+    results += [(sides[own](), None) for own in selectors if own not in paired]
+    return [Cell(f"{title} {own.name} {name} ×{count:,}", own, peer, bound(atoms, signals)) for own, peer in results]
 
 
 def dense_cells(name: str, dtype: DTypeLike, selectors: list[str]) -> list[Cell]:
@@ -101,19 +117,11 @@ def dense_cells(name: str, dtype: DTypeLike, selectors: list[str]) -> list[Cell]
             ]
             if not wanted or (count > 1000 and name != "tiny"):
                 break
-            group = count if interface == "joint" else 1
-            signals = planted(atoms, sparsity, count, np.random.default_rng(count), group=group)
-            observed = random_mask(signals)
-            peer = fastest_peer(interface, atoms, signals, sparsity, observed)
-            for selector in wanted:
-                call_name = "single" if (interface, count) == ("batch", 1) else interface
-                options = ("--sparsity", sparsity, "--group", group)
-                own = ours(selector, call_name, atoms, signals, *options, observed=observed)
+            for cell in group_cells(f"{name} {np.dtype(dtype).name}", interface, atoms, count, sparsity, wanted):
                 # The first signal pays for the set-up, which later ones share.
-                per_signal[selector] = own.seconds / count / (2 if count > 1 else 1)
-                title = f"{name} {np.dtype(dtype).name} {selector} {call_name} ×{count:,}"
-                cells.append(Cell(title, own, peer if selector in PAIRED else None, bound(atoms, signals)))
-                print(cells[-1], flush=True)
+                per_signal[cell.own.name] = cell.own.seconds / count / (2 if count > 1 else 1)
+                cells.append(cell)
+                print(cell, flush=True)
     return cells
 
 

@@ -127,9 +127,9 @@ impl<'a, T: Scalar> Atoms<'a, T> {
         let gains = self.gains();
         let weight = |i: usize| -coefficients[i].scale(gains[support[i]]);
         if let Some(mask) = self.mask {
-            let mut full = mask.spread(out);
+            let mut full = mask.spread(&[]);
             self.store.add_stored(support, weight, &mut full);
-            mask.gather(&full, out);
+            out.iter_mut().zip(&mask.rows).for_each(|(out, &row)| *out += full[row]);
         } else {
             self.store.add_stored(support, weight, out);
         }

@@ -80,7 +80,7 @@ impl<T: Element> Dense<T> {
     pub fn correlate(&self, x: Columns<T>, out: &mut [T]) {
         let (rows, count) = self.matrix.shape();
         // A few products with long columns do not repay the transposition.
-        if (rows * size_of::<T>() <= 4 * VECTOR_BYTES || out.len() > FEW * padded(count))
+        if (rows * size_of::<T>() <= 6 * VECTOR_BYTES || out.len() > FEW * padded(count))
             && let Some(adjoint) = self.adjoint()
         {
             return matrix::product(adjoint, x, out);

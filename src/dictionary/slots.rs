@@ -43,7 +43,9 @@ impl<T: Scalar> Slots<T> {
     /// Whether this column takes a pass over so much memory that a few more would cost little.
     #[inline]
     pub fn wants_company(&self, store: &Store<T>, atom: usize) -> bool {
-        self.is_missing(atom) && store.rows * store.count * size_of::<T>() > CACHE_BYTES / 3
+        // Among short columns, the sums across lanes cost as much as the reading.
+        let column_bytes = store.rows * size_of::<T>();
+        self.is_missing(atom) && column_bytes * store.count > CACHE_BYTES / if column_bytes >= 512 { 16 } else { 6 }
     }
 
     #[inline]

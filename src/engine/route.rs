@@ -126,7 +126,8 @@ impl Costs {
         match source {
             Source::WholeGram => {
                 let missed = (1.0 - SHARED_CACHE_BYTES / (n * column)).max(0.0) * FROM_MEMORY;
-                n * column * (0.5 * m * GEMM * parts + FROM_CACHE + missed) + steps * column * missed + passes
+                let build = n * column * (0.5 * m * GEMM * parts + FROM_CACHE + missed) + 600.0;
+                build + steps * column * missed + passes
             }
             Source::GramOnDemand => steps * n / (n + 0.6 * steps) * (product + column * FROM_MEMORY) + passes,
             Source::Matrix => steps * product + passes,

@@ -18,6 +18,12 @@ pub enum Rule {
 }
 
 impl Rule {
+    /// The rule for a step in which the residual has this many directions left. With one, every
+    /// independent atom lowers it equally, and the best correlated needs the smallest coefficient.
+    #[inline(always)]
+    pub fn within(self, directions: usize) -> Self {
+        if self == Self::Reduction && directions == 1 { Self::Correlation } else { self }
+    }
     /// The scores for the squared correlations `power`.
     #[inline(always)]
     pub fn score<S: Simd, T: Element>(self, power: Reals<S, T>, remaining: Reals<S, T>) -> Reals<S, T> {

@@ -66,8 +66,8 @@ fn write_adjoint_in<S: Simd, T: Element>(simd: S, a: Columns<T>, out: &mut [T], 
         }
         return;
     }
-    for row in starts(a.rows, lanes) {
-        for first in starts(count, lanes) {
+    for first in starts(count, lanes) {
+        for row in starts(a.rows, lanes) {
             let zero = Lanes::<S, T>::zero(simd).re;
             let (mut re, mut im) = ([zero; WIDEST], [zero; WIDEST]);
             for j in 0..lanes {

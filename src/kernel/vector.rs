@@ -143,9 +143,24 @@ pub fn scale<T: Element>(x: &mut [T], factor: f64) {
 
 /// Multiplies each column of `x`, as long as `weights`, by those entry by entry.
 pub fn weigh<T: Element>(x: &mut [T], weights: &[T::Part]) {
-    vectorized!(_ => for x in x.chunks_mut(weights.len().max(1)) {
-        x.iter_mut().zip(weights).for_each(|(x, &weight)| *x = x.scale(weight));
+    weigh_each(x.chunks_mut(weights.len().max(1)).map(|x| (x, weights)));
+}
+
+/// Multiplies each vector by its own weights, entry by entry.
+pub fn weigh_each<'a, T: Element>(vectors: impl Iterator<Item = (&'a mut [T], &'a [T::Part])>) {
+    vectorized!(simd => for (x, weights) in vectors {
+        weigh_in(simd, x, weights);
     })
+}
+
+#[inline(always)]
+fn weigh_in<S: Simd, T: Element>(simd: S, x: &mut [T], weights: &[T::Part]) {
+    let lanes = Lanes::<S, T>::LEN;
+    let whole = x.len().min(weights.len()) / lanes * lanes;
+    for (x, weights) in x.chunks_exact_mut(lanes).zip(weights.chunks_exact(lanes)) {
+        Lanes::load(simd, x).scale(SimdBase::from_slice(simd, weights)).store(x);
+    }
+    x[whole..].iter_mut().zip(&weights[whole..]).for_each(|(x, &weight)| *x = x.scale(weight));
 }
 
 /// Adds the squared moduli of each column of `x`, as long as `totals`, to those entry by entry.
@@ -198,13 +213,19 @@ pub fn subtract_from_columns<T: Element>(out: &mut [T], which: &[usize], x: &[T]
     })
 }
 
-/// x ← 1/√x, or zero where that would be more than `factor` times the entry of `usual`.
+/// x ← 1/√x for a padded x, or zero where that would be more than `factor` times the entry of `usual`.
 pub fn invert_roots<R: Real>(x: &mut [R], usual: &[R], factor: f64) {
     let factor = R::narrow(factor);
-    vectorized!(_ => x.iter_mut().zip(usual).for_each(|(x, &usual)| {
-        let inverse = R::one() / nalgebra::ComplexField::sqrt(*x);
-        *x = if inverse <= factor * usual { inverse } else { R::zero() };
-    }))
+    vectorized!(simd => invert_roots_in(simd, x, usual, factor))
+}
+
+#[inline(always)]
+fn invert_roots_in<S: Simd, R: Real>(simd: S, x: &mut [R], usual: &[R], factor: R) {
+    let (lanes, zero) = (Lanes::<S, R>::LEN, Lanes::<S, R>::zero(simd).re);
+    for (x, usual) in x.chunks_exact_mut(lanes).zip(usual.chunks_exact(lanes)) {
+        let inverse = (zero + R::one()) / Lanes::load(simd, x).re.sqrt();
+        inverse.simd_le(Lanes::load(simd, usual).re * factor).select(inverse, zero).store_slice(x);
+    }
 }
 
 /// Writes each value to its place in `dense`.

@@ -145,6 +145,7 @@ impl<T: Scalar> Pursuit<T> {
 
     fn add_best(&mut self, problem: &Problem<T>, rule: Rule) -> Option<usize> {
         let min_gain = if self.basis.len() == 0 { 0.0 } else { problem.goal.min_gain.sqrt() };
+        let rule = rule.within(problem.atoms.rows() - self.basis.len());
         for _ in 0..MAX_PASSED_OVER {
             let atom = self.search.best(problem, rule, &mut self.basis)?;
             self.search.exclude(atom);

@@ -93,7 +93,8 @@ impl Mmp {
 ///
 /// k = argmaxᵢ |aᵢᴴr| / ‖P⊥(S)·aᵢ‖, r ← P⊥(S)·b
 ///
-/// It has no parameters.
+/// The m-th atom leaves no residual whichever it is. That tie goes to the highest |aᵢᴴr|, which
+/// needs the smallest coefficient. There are no parameters.
 ///
 /// ```
 /// use basis_selection::{BasisSelector, Dictionary, Ormp, Stop, nalgebra::dmatrix};

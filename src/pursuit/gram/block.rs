@@ -83,8 +83,7 @@ impl<'a, T: Scalar> Block<'a, T> {
             Some(adjoint) => matrix::product(adjoint, spread, out),
             None => self.store.correlate_all(spread, out),
         }
-        for (index, out) in goals.zip(out.chunks_exact_mut(self.stride())) {
-            vector::weigh(out, &self.masks[index].gains);
-        }
+        let columns = goals.zip(out.chunks_exact_mut(self.stride()));
+        vector::weigh_each(columns.map(|(index, out)| (out, &self.masks[index].gains[..])));
     }
 }

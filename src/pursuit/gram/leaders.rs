@@ -16,15 +16,8 @@ pub fn leaders<S: Simd, T: Scalar, const ORMP: bool>(
     scores: &mut Buffer<T::Part>,
     atoms: &mut Vec<usize>,
 ) {
-    let (lanes, zero) = (Lanes::<S, T>::LEN, Lanes::<S, T>::zero(simd).re);
-    let (scores, best) = (scores.reuse(table.stride), table.best.score);
-    let (mut data, depth) = table.tiles::<S>(0);
-    for out in scores.chunks_exact_mut(2 * lanes) {
-        let Some(tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth) else { break };
-        for ((out, power), remaining) in out.chunks_exact_mut(lanes).zip(tile.power()).zip(tile.remaining) {
-            zero.max_precise(if ORMP { power * remaining.approximate_recip() } else { power }).store_slice(out);
-        }
-    }
+    let (lanes, best) = (Lanes::<S, T>::LEN, table.best.score);
+    let scores = &*rough_scores::<S, T, ORMP>(simd, table, scores);
 
     let (mut low, mut high) = (0.0, best);
     for _ in 0..10 {
@@ -55,6 +48,45 @@ pub fn leaders<S: Simd, T: Scalar, const ORMP: bool>(
         }
     }
     atoms.truncate(listed);
+}
+
+/// The `N` highest peaks of the scores from atom to atom, the `newest` pick's first. On a fine grid,
+/// the atoms that share a peak with a pick lose their scores to it.
+#[inline(always)]
+pub fn peaks<S: Simd, T: Scalar, const ORMP: bool, const N: usize>(
+    simd: S,
+    table: &mut Table<T>,
+    newest: usize,
+    scores: &mut Buffer<T::Part>,
+) -> [usize; N] {
+    let scores = rough_scores::<S, T, ORMP>(simd, table, scores);
+    scores[newest] = Real::narrow(f64::INFINITY);
+    let mut peaks = [(T::Part::default(), newest); N];
+    for (atom, &score) in scores.iter().enumerate() {
+        if score > peaks[N - 1].0 && scores[atom.saturating_sub(1)..].iter().take(3).all(|&near| near <= score) {
+            let place = peaks.partition_point(|peak| peak.0 >= score);
+            peaks.copy_within(place..N - 1, place + 1);
+            peaks[place] = (score, atom);
+        }
+    }
+    peaks.map(|peak| peak.1)
+}
+
+#[inline(always)]
+fn rough_scores<'a, S: Simd, T: Scalar, const ORMP: bool>(
+    simd: S,
+    table: &mut Table<T>,
+    scores: &'a mut Buffer<T::Part>,
+) -> &'a mut [T::Part] {
+    let (lanes, zero, scores) = (Lanes::<S, T>::LEN, Lanes::<S, T>::zero(simd).re, scores.reuse(table.stride));
+    let (mut data, depth) = table.tiles::<S>(0);
+    for out in scores.chunks_exact_mut(2 * lanes) {
+        let Some(tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth) else { break };
+        for ((out, power), remaining) in out.chunks_exact_mut(lanes).zip(tile.power()).zip(tile.remaining) {
+            zero.max_precise(if ORMP { power * remaining.approximate_recip() } else { power }).store_slice(out);
+        }
+    }
+    scores
 }
 
 /// One bit for each score of a vector that is above the bar.

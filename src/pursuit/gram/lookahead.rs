@@ -7,7 +7,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::leaders::leaders;
+use super::leaders::{leaders, peaks};
 use super::path::{Path, State};
 use super::table::Table;
 use super::tile::{Pair, Tile, deflate, import, width};
@@ -53,11 +53,11 @@ impl<T: Scalar> Lookahead<T> {
         table: &mut Table<T>,
         newest: usize,
     ) {
-        simd.vectorize(
+        let likely = simd.vectorize(
             #[inline(always)]
-            || leaders::<S, T, ORMP>(simd, table, 3, &mut self.scores, &mut self.shortlist),
+            || peaks::<S, T, ORMP, 4>(simd, table, newest, &mut self.scores),
         );
-        slots.anticipate(store, self.shortlist.iter().copied().chain([newest]));
+        slots.anticipate(store, likely.into_iter());
     }
 
     /// Absorbs the path's newest pick and as many guesses as prove right, and finds the best atom.

@@ -164,6 +164,7 @@ fn pursue_in<S: Simd, T: Scalar, const ORMP: bool, const JOINT: bool>(
             }
             if let (Some(newest), Some(Gram::OnDemand(store, slots))) = (track.newest(), block.gram)
                 && !JOINT
+                && track.path.len() + 2 < track.path.checkpoint
                 && slots.wants_company(store, newest)
             {
                 lookahead.anticipate::<S, ORMP>(simd, store, slots, &mut track.table, newest);
@@ -186,6 +187,11 @@ fn pursue_in<S: Simd, T: Scalar, const ORMP: bool, const JOINT: bool>(
                 (None, _) => table.replay::<S, ORMP>(simd, path, table.absorbed),
                 (_, Some(gram @ Gram::Whole(_))) if Lookahead::pays(table, path) => {
                     lookahead.advance::<S, ORMP>(simd, gram, table, path)
+                }
+                (Some(column), _)
+                    if ORMP && Rule::Reduction.within(path.goal.shape.rows - path.len()) != Rule::Reduction =>
+                {
+                    table.advance::<S, false>(simd, column, path)
                 }
                 (Some(column), _) => table.advance::<S, ORMP>(simd, column, path),
             }
