@@ -22,9 +22,9 @@ use crate::{BasisSelector, Dictionary, DiversityMeasure, Error, Ormp, Scalar, St
 ///
 /// It alternates between coding a few thousand signals and moving each atom toward the residuals of
 /// the signals that use it. The penalty starts high and is annealed, which keeps early mistakes from
-/// setting. Unused atoms and twins are replaced, and an atom that stands for two is split. A common mean
-/// that holds over half of the energy, as in raw image patches, gets an atom of its own, which counts
-/// against the budget. Remove a smaller offset yourself: it cannot be told from positive coefficients.
+/// setting. Unused atoms and twins are replaced, and an atom that stands for two is split. If the
+/// signals have a common mean, a short trial on a sample decides whether it gets an atom of its own,
+/// which counts against the budget.
 ///
 /// The result depends on the seed, but not on the number of threads or on the scale of the data.
 ///
@@ -70,8 +70,8 @@ impl DictionaryLearner {
         Self { seed, ..self }
     }
 
-    /// Visits each signal at most this often. The annealing shrinks to fit, so that a small budget
-    /// gives a finished dictionary rather than the start of a long run.
+    /// Limits the passes over the signals. The annealing and the trial shrink to fit, so that a small
+    /// budget gives a finished dictionary rather than the start of a long run.
     #[must_use]
     pub fn max_passes(self, passes: usize) -> Self {
         Self { max_passes: passes, ..self }

@@ -13,6 +13,7 @@ mod round;
 mod schedule;
 mod stream;
 mod trainer;
+mod trial;
 
 pub use self::learner::DictionaryLearner;
 pub use self::passes::{Learned, LearningEnd, Progress, Watcher, fit};

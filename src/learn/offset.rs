@@ -12,7 +12,9 @@ use crate::kernel::vector;
 pub struct Offset<T> {
     /// The mean, scaled to unit norm.
     pub direction: Vec<T>,
-    /// The share of the signals' energy that lies off that direction.
+    /// The mean's share of the signals' energy.
+    pub share: f64,
+    /// The share that lies off its direction.
     pub remainder: f64,
 }
 
@@ -23,12 +25,12 @@ impl<T: Scalar> Offset<T> {
         let mut direction = vec![T::zero(); round.residual(0).len()];
         signals().for_each(|signal| vector::add_scaled(&mut direction, T::one(), signal));
         let share = vector::energy(&direction) / round.len() as f64 / round.energy;
-        // A smaller mean may come from positive coefficients, and among few atoms none can be spared.
-        if !(share > 0.5 && atoms >= 8 && round.len() >= 4 * atoms && normalize(&mut direction)) {
+        // A smaller mean does no harm, and among few atoms none can be spared.
+        if !(share > 0.02 && atoms >= 8 && round.len() >= 4 * atoms && normalize(&mut direction)) {
             return None;
         }
         let along: f64 = signals().map(|signal| vector::dot(&direction, signal).power()).sum();
-        Some(Self { direction, remainder: (1.0 - along / round.energy).max(T::EPS) })
+        Some(Self { direction, share, remainder: (1.0 - along / round.energy).max(T::EPS) })
     }
 }
 

@@ -11,6 +11,7 @@ use super::coder::Coder;
 use super::round::{Round, normalize};
 use super::schedule::Schedule;
 use super::trainer::Trainer;
+use super::trial::settle_offset;
 use crate::kernel::scaling::{make_safe, shifted};
 use crate::limits::check_size;
 use crate::random::{Generator, gaussian};
@@ -132,6 +133,7 @@ pub fn fit<T: Scalar>(
     let rounds = (order.len() / Schedule::round_len(learner.atoms)).max(1);
     let schedule = Schedule::new(rounds, learner.max_passes, start.is_none(), warm);
     let mut trainer = Trainer::new(first_atoms(learner.atoms, start, signals, &order, &mut rng)?, schedule);
+    settle_offset(learner, &mut trainer, signals, &order[..order.len() / rounds])?;
     let (mut round, mut memory, mut recalled) = (Round::default(), vec![0.0; remembered * signals.count()], Vec::new());
     let (mut history, mut settled_passes) = (Vec::new(), 0);
 

@@ -37,6 +37,12 @@ impl Schedule {
         Self { exploring: 0, rounds_per_pass: 64 }
     }
 
+    /// A shorter exploration of one round's signals, unless this one is too short for that to tell much.
+    pub fn for_trial(&self) -> Option<Self> {
+        let exploring = self.exploring.min(EXPLORING_ROUNDS) / 3;
+        (exploring >= 12).then_some(Self { exploring, rounds_per_pass: 1 })
+    }
+
     pub fn has_explored(&self, rounds: usize) -> bool {
         rounds >= self.exploring
     }

@@ -15,6 +15,8 @@ pub struct Trainer<T> {
     pub atoms: DMatrix<T>,
     pub schedule: Schedule,
     pub rounds: usize,
+    /// Whether the first atom is set apart for a common mean. The first round decides if no one has.
+    pub spares_an_atom: Option<bool>,
     /// The share of the signals' energy that is not a common offset.
     variation: f64,
     /// The sums below are of squares of signals times 2^−`shift`.
@@ -38,7 +40,17 @@ struct Totals {
 impl<T: Scalar> Trainer<T> {
     pub fn new(atoms: DMatrix<T>, schedule: Schedule) -> Self {
         let (usual, recent) = (vec![0.0; atoms.ncols()], vec![0.0; atoms.ncols()]);
-        Self { atoms, schedule, rounds: 0, variation: 1.0, shift: 0, usual, recent, totals: Totals::default() }
+        Self {
+            atoms,
+            schedule,
+            rounds: 0,
+            spares_an_atom: None,
+            variation: 1.0,
+            shift: 0,
+            usual,
+            recent,
+            totals: Totals::default(),
+        }
     }
 
     pub fn dictionary(&self) -> Result<Dictionary<T>, Error> {
@@ -61,11 +73,11 @@ impl<T: Scalar> Trainer<T> {
             && let Some(offset) = Offset::of(round, self.atoms.ncols())
         {
             self.variation = offset.remainder;
-            if stage.heat.is_some() {
+            if *self.spares_an_atom.get_or_insert(offset.share > 0.5) && stage.heat.is_some() {
                 self.atoms.column_mut(0).copy_from_slice(&offset.direction);
             }
         }
-        if self.variation < 1.0 && stage.heat.is_some() {
+        if self.spares_an_atom == Some(true) && stage.heat.is_some() {
             offset::separate(&mut self.atoms);
         }
         self.rounds += 1;

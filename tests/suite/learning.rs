@@ -155,12 +155,27 @@ fn a_common_offset_costs_one_atom() {
     };
     let truth = Dictionary::new(atoms.insert_column(0, 1.0)).unwrap();
     let learner = DictionaryLearner::new(41, Stop::Sparsity(4));
-    for (offset, learner) in
-        [(0.6, learner.clone()), (5.0, learner.clone()), (300.0, learner.clone()), (5.0, learner.focuss(Lp(0.5)))]
-    {
+    for (offset, learner) in [
+        (0.15, learner.clone()),
+        (0.3, learner.clone()),
+        (0.6, learner.clone()),
+        (5.0, learner.clone()),
+        (300.0, learner.clone()),
+        (5.0, learner.focuss(Lp(0.5))),
+    ] {
         let signals = signals.add_scalar(offset);
         let ratio = error(learner.fit(&signals).unwrap().dictionary(), &signals) / error(&truth, &signals);
 
         assert!(ratio < 1.3, "offset {offset}: {ratio}");
     }
+}
+
+#[test]
+fn positive_atoms_with_positive_coefficients_are_no_offset() {
+    let mut rng = rng(74);
+    let atoms = Dictionary::new(gaussian::<f64>(32, 48, &mut rng).abs()).unwrap().unit_norm_atoms().unwrap();
+    let amplitudes = sparse_signals(&DMatrix::<f64>::identity(48, 48), 3, 4000, &mut rng).abs();
+    let signals = &atoms * amplitudes + gaussian::<f64>(32, 4000, &mut rng) * 0.01;
+    let learned = DictionaryLearner::new(48, Stop::Sparsity(3)).fit(&signals).unwrap();
+    assert!(share_found(&atoms, learned.dictionary()) > 0.95);
 }
