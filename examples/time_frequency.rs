@@ -3,20 +3,21 @@
 mod shared;
 
 use std::f32::consts::TAU;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use basis_selection::{BasisSelector, Bmp, Dictionary, Stop};
 use clap::Parser;
-use hound::{SampleFormat, WavReader};
 use plotters::prelude::*;
+use rodio::{Decoder, Source};
 use shared::Outcome;
 use shared::plot::{self, COLOURS};
 
 /// Decomposes a WAV file, or a generated sound, and writes a picture of its atoms.
 #[derive(Parser)]
 struct Arguments {
-    /// 8, 16, 24 or 32-bit integers or 32-bit floats; channels are mixed down.
+    /// Integer, floating-point, A-law or µ-law samples; channels are mixed down.
     wav: Option<PathBuf>,
     /// The most atoms to use.
     #[arg(long, default_value_t = 1500)]
@@ -31,25 +32,18 @@ const WINDOWS: [f64; 3] = [0.004, 0.032, 0.25];
 
 /// The samples and their rate.
 fn read(path: &Path, seconds: usize) -> Outcome<(Vec<f32>, f64)> {
-    let mut reader = WavReader::open(path)?;
-    let spec = reader.spec();
-    let wanted = seconds.saturating_mul(spec.sample_rate as usize * usize::from(spec.channels));
-    if wanted < reader.len() as usize {
+    let mut decoder = Decoder::try_from(File::open(path)?)?;
+    let (rate, channels) = (decoder.sample_rate().get(), usize::from(decoder.channels().get()));
+    let wanted = seconds.saturating_mul(rate as usize * channels);
+    let samples: Vec<f32> = decoder.by_ref().take(wanted).collect();
+    if decoder.next().is_some() {
         println!("using the first {seconds} s; see --seconds");
     }
-    let samples: Vec<f32> = match spec.sample_format {
-        SampleFormat::Float => reader.samples().take(wanted).collect::<Result<_, _>>()?,
-        SampleFormat::Int => reader
-            .samples::<i32>()
-            .take(wanted)
-            .map(|sample| sample.map(|sample| sample as f32))
-            .collect::<Result<_, _>>()?,
-    };
-    let mixed: Vec<f32> = samples.chunks(spec.channels.into()).map(|frame| frame.iter().sum()).collect();
-    if spec.sample_rate == 0 || mixed.iter().all(|&sample| sample == 0.0) {
+    let mixed: Vec<f32> = samples.chunks(channels).map(|frame| frame.iter().sum()).collect();
+    if mixed.iter().all(|&sample| sample == 0.0) {
         return Err("there is no sound once the channels are mixed down".into());
     }
-    Ok((mixed, spec.sample_rate.into()))
+    Ok((mixed, rate.into()))
 }
 
 /// Two tones, a chirp and three clicks.
