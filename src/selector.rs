@@ -87,7 +87,8 @@ pub trait BasisSelector: Configured + Debug + Send + Sync {
     ///
     /// Atoms are normalized again on the observed rows, and tolerances refer to those rows.
     /// [`Selection::reconstruct`] fills in the rest. An atom that lies mostly in a gap can get a
-    /// huge coefficient from its few observed samples, so use atoms longer than the gaps.
+    /// huge coefficient from its few observed samples, so use atoms longer than the gaps. One with
+    /// under 10⁻¹²⁰ of its norm observed (10⁻¹² in single precision) counts as zero.
     ///
     /// ```
     /// use basis_selection::{BasisSelector, Dictionary, Ormp, Stop, nalgebra::dmatrix};

@@ -87,7 +87,9 @@ def peers(interface: str, atoms: Array, signals: Array, sparsity: int, observed:
     return [side for name, able, side in offers if name == interface and able and not np.iscomplexobj(atoms)]
 
 
-def group_cells(title: str, interface: str, atoms: Array, count: int, sparsity: int, selectors: list[str]) -> list[Cell]:
+def group_cells(
+    title: str, interface: str, atoms: Array, count: int, sparsity: int, selectors: list[str]
+) -> list[Cell]:
     """One cell per selector. Those that have a peer take turns with it."""
     group = count if interface == "joint" else 1
     signals = planted(atoms, sparsity, count, np.random.default_rng(count), group=group)

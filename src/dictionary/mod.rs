@@ -32,7 +32,8 @@ use crate::{Error, Scalar, Signal};
 ///
 /// Columns may have any norm, and coefficients always refer to the columns as given. Prepare a
 /// dictionary once and use it for many signals: the tables that speed up a search are built at
-/// first use and shared by later calls, by threads and by clones.
+/// first use and shared by later calls, by threads and by clones. A matrix of over 1 MiB gets one of
+/// them at once, which takes a byte per real entry.
 ///
 /// ```
 /// use basis_selection::{Dictionary, nalgebra::dmatrix};

@@ -68,6 +68,33 @@ pub trait DiversityMeasure: Debug + Send + Sync + 'static {
     }
 }
 
+/// For a measure that is chosen at run time.
+impl<M: DiversityMeasure + ?Sized> DiversityMeasure for Box<M> {
+    fn value(&self, magnitudes: &[f64]) -> f64 {
+        M::value(self, magnitudes)
+    }
+
+    fn gradient_factor(&self, magnitudes: &[f64], factor: &mut [f64]) {
+        M::gradient_factor(self, magnitudes, factor);
+    }
+
+    fn make_positive(&self, magnitudes: &[f64], factor: &mut [f64]) {
+        M::make_positive(self, magnitudes, factor);
+    }
+
+    fn degree(&self) -> Option<f64> {
+        M::degree(self)
+    }
+
+    fn is_l1(&self) -> bool {
+        M::is_l1(self)
+    }
+
+    fn validate(&self) -> Result<(), Error> {
+        M::validate(self)
+    }
+}
+
 /// d(x) = sgn(p)·Σ|xᵢ|ᵖ for −16 ≤ p ≤ 1: equation 6 of Kreutz-Delgado and Rao.
 ///
 /// p = 1 gives basis pursuit and the Lasso. Smaller p gives sparser answers and more local minima.

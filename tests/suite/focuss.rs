@@ -256,3 +256,18 @@ fn a_map_estimate_does_not_split_between_twins() {
         approx::assert_relative_eq!(solve(&twins).coefficients()[0], solve(&plain).coefficients()[0], epsilon = 1e-7);
     }
 }
+
+#[test]
+fn a_boxed_measure_is_the_measure() {
+    let problem = T1::new(12, 20, 3).generate::<f64>(&mut rng(75)).unwrap();
+    let solve = |selector: RegularizedFocuss| selector.select(&problem.dictionary, &problem.signal, Stop::Tol(0.0));
+    let boxed: [Box<dyn DiversityMeasure>; 3] = [Box::new(Lp(1.0)), Box::new(ShannonEntropy), Box::new(Lp(2.0))];
+    let plain = [
+        RegularizedFocuss::map(Lp(1.0), 0.1),
+        RegularizedFocuss::map(ShannonEntropy, 0.1),
+        RegularizedFocuss::map(Lp(2.0), 0.1),
+    ];
+    for (boxed, plain) in boxed.into_iter().zip(plain) {
+        assert_eq!(solve(RegularizedFocuss::map(boxed, 0.1)), solve(plain));
+    }
+}

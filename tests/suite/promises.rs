@@ -184,3 +184,12 @@ fn results_are_shareable_values() {
     let codes = Ormp::default().select_batch(&dict, &strided.rows_with_step(0, 2, 1), Stop::Tol(0.0)).unwrap();
     assert_eq!(codes.reconstruct(&dict).unwrap(), dmatrix![1.0, 9.0; 3.0, 9.0]);
 }
+
+/// Any independent atom completes the fit, but the first here would need a coefficient of 1,000.
+#[test]
+fn ormp_ends_on_its_best_conditioned_atom() {
+    let dict = Dictionary::new(dmatrix![1.0, 1.0, 0.6; 0.0, -1e-3, 0.8]).unwrap();
+    for answer in through_every_interface(&Ormp::default(), &dict, &[9.0, 1.0], Stop::Tol(0.0)) {
+        assert_eq!(answer.support, [0, 2], "{}", answer.interface);
+    }
+}

@@ -8,9 +8,6 @@ use crate::goal::Goal;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, matrix, padded};
 
-/// From this many masked vectors on, one product over all rows beats one each over the observed rows.
-const SHARE_A_PRODUCT: usize = 4;
-
 #[derive(Clone, Copy)]
 pub struct Block<'a, T: Scalar> {
     pub store: &'a Store<T>,
@@ -46,7 +43,7 @@ impl<'a, T: Scalar> Block<'a, T> {
 
     /// Aᴴb for every signal, into padded columns. `spread` has zeros for the missing samples.
     pub fn correlate(&self, spread: &[T], out: &mut [T]) {
-        if self.masks.len() >= SHARE_A_PRODUCT {
+        if self.shares_a_product(self.masks.iter()) {
             self.correlate_spread(0..self.masks.len(), spread, out);
         } else if self.masks.is_empty() {
             self.atoms(0).correlate(self.signals, out);
@@ -63,7 +60,8 @@ impl<'a, T: Scalar> Block<'a, T> {
         if self.masks.is_empty() {
             return self.atoms(0).gram_columns(picks.iter().map(|pick| pick.1), scratch, out);
         }
-        let Some(dense) = self.store.dense().filter(|_| picks.len() >= SHARE_A_PRODUCT) else {
+        let shared = self.shares_a_product(picks.iter().map(|pick| &self.masks[pick.0]));
+        let Some(dense) = self.store.dense().filter(|_| shared) else {
             let columns = picks.iter().zip(out.chunks_mut(self.stride()));
             return columns.for_each(|(&(index, atom), out)| self.atoms(index).gram_columns([atom], scratch, out));
         };
@@ -74,6 +72,13 @@ impl<'a, T: Scalar> Block<'a, T> {
             cast_slice_mut(unit).iter_mut().zip(entries).for_each(|(out, (&a, &weight))| *out = a * weight * gain);
         }
         self.correlate_spread(picks.iter().map(|pick| pick.0), spread, out);
+    }
+
+    /// Whether one product over all rows beats one for each mask over its observed rows.
+    #[inline(always)]
+    fn shares_a_product(&self, masks: impl ExactSizeIterator<Item = &'a Mask<T>>) -> bool {
+        let (count, rows) = (masks.len(), self.store.rows);
+        count >= 4 && (rows <= 24 || 5 * masks.map(|mask| mask.rows.len()).sum::<usize>() >= 2 * count * rows)
     }
 
     #[inline(always)]

@@ -162,23 +162,21 @@ fn pursue_in<S: Simd, T: Scalar, const ORMP: bool, const JOINT: bool>(
             if track.path.state != State::Running {
                 continue;
             }
-            if let (Some(newest), Some(Gram::OnDemand(store, slots))) = (track.newest(), block.gram)
-                && !JOINT
-                && track.path.len() + 2 < track.path.checkpoint
-                && slots.wants_company(store, newest)
-            {
-                lookahead.anticipate::<S, ORMP>(simd, store, slots, &mut track.table, newest);
-            }
-            let column = match (track.newest(), block.gram) {
-                (Some(newest), Some(gram)) => Some(gram.column(newest)),
+            let (newest, Track { table, path }) = (track.newest(), track);
+            let column = match (newest, block.gram) {
+                (Some(newest), Some(Gram::Whole(panels))) => Some(panels.column(newest)),
+                (Some(newest), Some(Gram::OnDemand(store, slots))) => {
+                    if !JOINT && path.len() + 2 < path.checkpoint && slots.wants_company(store, newest) {
+                        lookahead.anticipate::<S, ORMP>(simd, store, slots, table, newest);
+                    }
+                    Some(slots.column(store, newest))
+                }
                 (Some(_), None) => {
                     computed += stride;
                     Some(&columns[computed - stride..computed])
                 }
                 (None, _) => None,
             };
-            let Track { table, path } = track;
-
             match (column, block.gram) {
                 _ if JOINT => joint.pass::<S, ORMP>(simd, path.is_fresh().then_some(correlations), column, table, path),
                 (None, _) if path.is_fresh() => {
