@@ -32,7 +32,8 @@ const WINDOWS: [f64; 3] = [0.004, 0.032, 0.25];
 
 /// The samples and their rate.
 fn read(path: &Path, seconds: usize) -> Outcome<(Vec<f32>, f64)> {
-    let mut decoder = Decoder::try_from(File::open(path)?)?;
+    let mut decoder =
+        Decoder::try_from(File::open(path)?).map_err(|error| format!("not a readable WAV file: {error}"))?;
     let (rate, channels) = (decoder.sample_rate().get(), usize::from(decoder.channels().get()));
     let wanted = seconds.saturating_mul(rate as usize * channels);
     let samples: Vec<f32> = decoder.by_ref().take(wanted).collect();
@@ -40,8 +41,10 @@ fn read(path: &Path, seconds: usize) -> Outcome<(Vec<f32>, f64)> {
         println!("using the first {seconds} s; see --seconds");
     }
     let mixed: Vec<f32> = samples.chunks(channels).map(|frame| frame.iter().sum()).collect();
-    if mixed.iter().all(|&sample| sample == 0.0) {
-        return Err("there is no sound once the channels are mixed down".into());
+    if mixed.is_empty() {
+        return Err("the header announces no samples".into());
+    } else if mixed.iter().all(|&sample| sample == 0.0) {
+        return Err("the sum of the channels is silent".into());
     }
     Ok((mixed, rate.into()))
 }
