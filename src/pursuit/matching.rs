@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use num_complex::Complex;
 
+use super::milestones::Milestones;
 use super::screened::Screened;
 use super::{Basis, Problem, Rule, cancellation_limit};
 use crate::fit::Fit;
@@ -32,8 +33,9 @@ pub struct Matching<T: Scalar> {
     positions: Vec<u32>,
     /// Double precision, because thousands of small steps may be added to one coefficient.
     sums: Vec<Complex<f64>>,
-    /// The residual norm when the support first held 0, 1, 2, … atoms.
-    residuals: Vec<f64>,
+    milestones: Milestones,
+    /// The pursuit pauses after this many picks.
+    last_pick: usize,
 }
 
 impl<T: Scalar> Matching<T> {
@@ -47,18 +49,19 @@ impl<T: Scalar> Matching<T> {
     ) {
         let mut problem = *problem;
         let max_picks = max_picks.unwrap_or(10_000 + 20 * problem.goal.budget.min(problem.atoms.rows()));
+        // BMP's atoms need not be independent, so only the budget bounds their number.
+        let mut checkpoint = problem.goal.first_checkpoint(problem.atoms.count() + 1);
+        self.last_pick = usize::MAX;
         'start: loop {
             self.start(&problem, correlations, fit);
-            // BMP's atoms need not be independent, so only the budget bounds their number.
-            let mut checkpoint = problem.goal.first_checkpoint(problem.atoms.count() + 1);
             let mut goal = problem.goal;
             for round in 1.. {
                 let stopped = self.extend(&problem, &goal, checkpoint, max_picks, fit);
                 if goal.auto {
-                    match goal.review(&self.residuals, stopped.is_none()) {
+                    match self.milestones.review(&goal, stopped.is_none()) {
                         Review::Continue(next) => checkpoint = next,
                         Review::Settle(settled) => {
-                            problem.goal = settled;
+                            (problem.goal, self.last_pick) = (settled, self.milestones.picks_for(settled.budget));
                             continue 'start;
                         }
                     }
@@ -73,7 +76,7 @@ impl<T: Scalar> Matching<T> {
         fit.reset(problem.goal.norm);
         self.state.reset(problem);
         self.sums.clear();
-        refill(&mut self.residuals, 1, problem.goal.norm);
+        self.milestones.reset(problem.goal.norm);
         refill(&mut self.positions, problem.atoms.count(), 0);
         self.screening = problem.screen.is_some();
         if self.screening {
@@ -114,7 +117,7 @@ impl<T: Scalar> Matching<T> {
         let target = goal.tolerance.unwrap_or(0.0).max(goal.rounding(0, 0.0) / 16.0);
         let (mut last, mut measured_at) = (None, self.state.residual_norm);
         while self.state.residual_norm > target {
-            if self.sums.len() >= limit {
+            if self.sums.len() >= limit || fit.trace.picks.len() >= self.last_pick {
                 last.filter(|_| goal.auto).inspect(|last| self.update(problem, last));
                 return None;
             } else if fit.trace.picks.len() >= max_picks {
@@ -179,11 +182,11 @@ impl<T: Scalar> Matching<T> {
         if self.positions[atom] == 0 {
             self.sums.push(Complex::default());
             self.positions[atom] = self.sums.len() as u32;
-            self.residuals.push(self.state.residual_norm);
         }
         self.sums[self.positions[atom] as usize - 1] += Complex::new(step.real().wide(), step.imaginary().wide());
         fit.trace.picks.push(atom);
         fit.trace.residuals.push(self.state.residual_norm);
+        self.milestones.note(self.sums.len(), fit.trace.picks.len(), self.state.residual_norm);
     }
 
     /// Reports the fit without its passengers. If rounding hid a miss of the tolerance, aims a

@@ -7,6 +7,7 @@ mod basis;
 mod elimination;
 mod gram;
 mod matching;
+mod milestones;
 mod non_negative;
 mod orthogonal;
 mod orthonormal;

@@ -1,5 +1,6 @@
 //! MMP and ORMP on explicit vectors: for any dictionary, mask and number of signals.
 
+use super::milestones::Milestones;
 use super::non_negative::NonNegative;
 use super::search::Search;
 use super::{Basis, Elimination, Problem, Rule};
@@ -19,8 +20,9 @@ pub struct Pursuit<T: Scalar> {
     pub elimination: Elimination<T>,
     search: Search<T>,
     non_negative: NonNegative<T>,
-    /// The residual norm when the support first held 0, 1, 2, … atoms.
-    residuals: Vec<f64>,
+    milestones: Milestones,
+    /// The pursuit pauses after this many picks.
+    last_pick: usize,
     /// An atom is passed over if its coefficients would bring a larger rounding error than this.
     noise_limit: f64,
     coefficients: Vec<T>,
@@ -61,19 +63,22 @@ impl<T: Scalar> Pursuit<T> {
         fit: &mut Fit<T>,
     ) -> Option<f64> {
         let (mut problem, goal) = (Problem { goal: *aim, ..*problem }, problem.goal);
+        let (mut checkpoint, mut last_pick) = (problem.goal.first_checkpoint(problem.atoms.rank_bound()), usize::MAX);
         let stopped = 'start: loop {
             self.start(&problem, &[]);
-            self.noise_limit = noise_limit;
+            (self.noise_limit, self.last_pick) = (noise_limit, last_pick);
             fit.reset(goal.norm);
-            let mut checkpoint = problem.goal.first_checkpoint(problem.atoms.rank_bound());
             loop {
                 let stopped = self.extend(&problem, rule, checkpoint, fit);
                 if !problem.goal.auto {
                     break 'start stopped.unwrap_or(problem.goal.at_checkpoint(checkpoint));
                 }
-                match problem.goal.review(&self.residuals, stopped.is_none()) {
+                match self.milestones.review(&problem.goal, stopped.is_none()) {
                     Review::Continue(next) => checkpoint = next,
-                    Review::Settle(goal) => break problem.goal = goal,
+                    Review::Settle(goal) => {
+                        (problem.goal, last_pick) = (goal, self.milestones.picks_for(goal.budget));
+                        break;
+                    }
                 }
             }
         };
@@ -100,9 +105,8 @@ impl<T: Scalar> Pursuit<T> {
         seeds.iter().for_each(|&atom| self.basis.push(problem.atoms, atom));
         self.search.reset(problem, seeds);
         self.non_negative.reset();
-        self.residuals.clear();
-        self.residuals.push(problem.goal.norm);
-        self.noise_limit = f64::INFINITY;
+        self.milestones.reset(problem.goal.norm);
+        (self.noise_limit, self.last_pick) = (f64::INFINITY, usize::MAX);
     }
 
     /// The most atoms whose basis vectors fit in memory.
@@ -114,7 +118,7 @@ impl<T: Scalar> Pursuit<T> {
     /// Adds atoms until there are `limit`, or says why it stopped short.
     pub fn extend(&mut self, problem: &Problem<T>, rule: Rule, limit: usize, fit: &mut Fit<T>) -> Option<Termination> {
         while !self.is_within_target(&problem.goal) {
-            if self.basis.len() >= limit {
+            if self.basis.len() >= limit || fit.trace.picks.len() >= self.last_pick {
                 return None;
             } else if self.basis.len() >= Self::capacity(problem) {
                 return Some(Termination::SizeLimit);
@@ -128,9 +132,7 @@ impl<T: Scalar> Pursuit<T> {
             }
             fit.trace.picks.push(atom);
             fit.trace.residuals.push(self.basis.residual_norm);
-            if self.residuals.len() == self.basis.len() {
-                self.residuals.push(self.basis.residual_norm);
-            }
+            self.milestones.note(self.basis.len(), fit.trace.picks.len(), self.basis.residual_norm);
         }
         Some(Termination::NoAtomHelps)
     }

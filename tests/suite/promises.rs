@@ -193,3 +193,31 @@ fn ormp_ends_on_its_best_conditioned_atom() {
         assert_eq!(answer.support, [0, 2], "{}", answer.interface);
     }
 }
+
+/// BMP reaches an exact fit by repeating atoms, and non-negative MMP often by dropping some.
+#[test]
+fn auto_keeps_an_exact_fit_however_it_was_reached() {
+    let mut rng = rng(17);
+    let cases: [(Box<dyn BasisSelector>, usize); 2] =
+        [(Box::new(Mmp::default().non_negative()), 5), (Box::new(Bmp::default()), 2)];
+    for (selector, sparsity) in cases {
+        let (a, mut exact) = (gaussian::<f64>(26, 256, &mut rng), 0);
+        let dict = Dictionary::new(a.clone()).unwrap();
+        for amplitudes in
+            sparse_signals(&DMatrix::<f64>::identity(256, 256), sparsity, 200, &mut rng).abs().column_iter()
+        {
+            let b = &a * amplitudes;
+            let reached = selector.select(&dict, &b, Stop::Tol(0.0).at_most(13)).unwrap();
+            if reached.termination() == Termination::ToleranceMet && reached.support().len() == sparsity {
+                let fit = selector.select(&dict, &b, Stop::Auto).unwrap();
+                assert_eq!(
+                    (fit.support(), fit.termination()),
+                    (reached.support(), Termination::ExactFit),
+                    "{selector:?}"
+                );
+                exact += 1;
+            }
+        }
+        assert!(exact > 60, "{selector:?}: {exact}");
+    }
+}
