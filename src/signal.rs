@@ -73,11 +73,20 @@ impl<'a, T: nalgebra::Scalar + Copy> Signals<'a, T> {
 
     #[inline]
     pub fn copy_column(&self, column: usize, out: &mut [T]) {
+        self.copy_and_read(column, out, |_| ());
+    }
+
+    /// Copies a column, and reads the original if it can: wide loads from a fresh copy must wait for it.
+    #[inline]
+    pub fn copy_and_read<R>(&self, column: usize, out: &mut [T], read: impl FnOnce(&[T]) -> R) -> R {
         let column = self.0.column(column);
         if column.strides().0 == 1 {
-            out.copy_from_slice(DVectorView::<T, U1, Dyn>::from(&column).as_slice());
+            let samples = DVectorView::<T, U1, Dyn>::from(&column);
+            out.copy_from_slice(samples.as_slice());
+            read(samples.as_slice())
         } else {
             out.iter_mut().zip(column.iter()).for_each(|(out, &sample)| *out = sample);
+            read(out)
         }
     }
 }

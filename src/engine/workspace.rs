@@ -9,8 +9,8 @@ use super::{Job, Method};
 use crate::dictionary::Mask;
 use crate::fit::Fit;
 use crate::goal::{Goal, Shape};
-use crate::kernel::Buffer;
-use crate::kernel::scaling::make_safe;
+use crate::kernel::scaling::{Scaled, make_safe, make_safe_given, shifted};
+use crate::kernel::{Buffer, vector};
 use crate::pursuit::{Block, GramPursuit, Matching, Problem, Pursuit, Task};
 use crate::signal::Signals;
 use crate::{Error, Scalar, Termination, focuss};
@@ -53,20 +53,18 @@ impl<T: Scalar> Solvers<T> {
     }
 }
 
-/// Scales `samples`, which hold `signals` columns, and works out their goal. The error is the
-/// index of a NaN or an infinity.
+/// The goal for `signals` columns of `rows` samples that were scaled together.
 #[inline]
-fn prepare<T: Scalar>(job: &Job<T>, samples: &mut [T], rows: usize, signals: usize) -> Result<Goal, usize> {
-    let scaled = make_safe(samples)?;
+fn goal_for<T: Scalar>(job: &Job<T>, scaled: Scaled, rows: usize, signals: usize) -> Goal {
     let mut goal = Goal::new::<T>(job.stop, Shape { rows, atoms: job.dict.atom_count(), signals }, scaled);
     if job.penalty > 0.0 {
         goal.min_gain = job.penalty * scaled.norm * scaled.norm / rows as f64;
     }
-    Ok(goal)
+    goal
 }
 
 fn leave_empty<'a, T>(goal: &Goal, fit: &'a mut Fit<T>) -> &'a mut Fit<T> {
-    fit.reset(crate::kernel::scaling::shifted(goal.norm, goal.shift));
+    fit.reset(shifted(goal.norm, goal.shift));
     fit.termination = goal.verdict(goal.norm, 0, 0.0, Termination::NoAtomHelps);
     fit
 }
@@ -90,7 +88,8 @@ impl<T: Scalar> Workspace<T> {
         let (rows, count) = signals.shape();
         let samples = self.signals.reuse(rows * count);
         samples.chunks_mut(rows).enumerate().for_each(|(column, out)| signals.copy_column(column, out));
-        let goal = prepare(job, samples, rows, count).map_err(|index| not_finite(index % rows, index / rows))?;
+        let scaled = make_safe(samples).map_err(|index| not_finite(index % rows, index / rows))?;
+        let goal = goal_for(job, scaled, rows, count);
         self.goals.clear();
         self.trivial.clear();
         self.enter(goal);
@@ -149,8 +148,8 @@ impl<T: Scalar> Workspace<T> {
     fn load(&mut self, job: &Job<T>, signals: Signals<T>, column: usize) -> Result<(), usize> {
         let rows = signals.rows();
         let samples = &mut self.signals[self.goals.len() * rows..][..rows];
-        signals.copy_column(column, samples);
-        let goal = prepare(job, samples, rows, 1)?;
+        let energy = signals.copy_and_read(column, samples, vector::energy);
+        let goal = goal_for(job, make_safe_given(energy, samples)?, rows, 1);
         self.enter(goal);
         Ok(())
     }
@@ -168,7 +167,7 @@ impl<T: Scalar> Workspace<T> {
         mask.observe(observed);
         signals.copy_column(column, spread);
         spread.iter_mut().zip(observed).for_each(|(x, &seen)| *x = select_unpredictable(seen, *x, T::zero()));
-        let goal = prepare(job, spread, mask.rows.len(), 1)?;
+        let goal = goal_for(job, make_safe(spread)?, mask.rows.len(), 1);
         mask.gather(spread, &mut self.signals[slot * rows..]);
         self.enter(goal);
         if self.goals.len() > slot {

@@ -34,7 +34,13 @@ pub fn shifted_element<T: Element>(value: T, shift: i32) -> T {
 /// Rescales `x` if its norm is extreme. The error is the index of a NaN or an infinity.
 #[inline]
 pub fn make_safe<T: Element>(x: &mut [T]) -> Result<Scaled, usize> {
-    let norm = energy(x).sqrt();
+    make_safe_given(energy(x), x)
+}
+
+/// [`make_safe`] for a vector whose [`energy`] is known.
+#[inline]
+pub fn make_safe_given<T: Element>(energy: f64, x: &mut [T]) -> Result<Scaled, usize> {
+    let norm = energy.sqrt();
     if is_safe::<T>(norm) { Ok(Scaled { shift: 0, norm }) } else { rescale(x) }
 }
 
