@@ -1,4 +1,4 @@
-//! Peak heap memory and time as jobs grow, on one thread. Prints Markdown rows.
+//! Peak heap memory and time as jobs grow, set-up included, on one thread. Prints Markdown rows.
 
 mod inputs;
 
@@ -34,19 +34,19 @@ fn main() -> Result<(), Error> {
     let pursuits: [(&str, &dyn BasisSelector); 3] =
         [("BMP", &Bmp::default()), ("MMP", &Mmp::default()), ("ORMP", &Ormp::default())];
     for (name, selector) in &pursuits {
-        let (dict, signal) = (Dictionary::new(gaussian::<f64>(1024, 8192))?, gaussian(1024, 1));
+        let (a, signal) = (gaussian::<f64>(1024, 8192), gaussian(1024, 1));
         let name = format!("{name}, one signal, 1024×8192 (67 MB), k=64");
-        measure(&name, || selector.select(&dict, signal.column(0), Stop::Sparsity(64)))?;
+        measure(&name, || selector.select(&Dictionary::new(a)?, signal.column(0), Stop::Sparsity(64)))?;
     }
     for (atoms, count) in [(256, 20_000), (256, 200_000), (2560, 20_000), (25_600, 200), (256_000, 200)] {
-        let (dict, signals) = (Dictionary::new(gaussian::<f64>(64, atoms))?, gaussian(64, count));
+        let (a, signals) = (gaussian::<f64>(64, atoms), gaussian(64, count));
         let name = format!("ORMP, {count} signals, 64×{atoms}, k=8");
-        measure(&name, || Ormp::default().select_batch(&dict, &signals, Stop::Sparsity(8)))?;
+        measure(&name, || Ormp::default().select_batch(&Dictionary::new(a)?, &signals, Stop::Sparsity(8)))?;
     }
     for (atoms, count) in [(256, 20), (256, 200), (2560, 20)] {
-        let (dict, signals) = (Dictionary::new(gaussian::<f64>(64, atoms))?, gaussian(64, count));
+        let (a, signals) = (gaussian::<f64>(64, atoms), gaussian(64, count));
         let name = format!("FOCUSS, {count} signals, 64×{atoms}, k=8");
-        measure(&name, || Focuss::default().select_batch(&dict, &signals, Stop::Sparsity(8)))?;
+        measure(&name, || Focuss::default().select_batch(&Dictionary::new(a)?, &signals, Stop::Sparsity(8)))?;
     }
 
     let dft = || Dictionary::<Complex<f64>>::dft(65_536, 262_144);

@@ -80,6 +80,7 @@ impl<T: Scalar> GramPursuit<T> {
         // a step on few atoms mostly waits for its own results.
         let together = match (block.gram, block.stride() * size_of::<T>()) {
             (None | Some(Gram::OnDemand(..)), _) => FEW,
+            (_, ..=256) => 8,
             (_, ..=1024) => 4,
             (_, ..=2048) => 2,
             _ => 1,
