@@ -36,7 +36,7 @@ impl<T: Element> Dense<T> {
     }
 
     /// What makes the screen during the first read of a matrix that will not stay in cache.
-    pub fn quantizer(rows: usize, count: usize) -> Option<Quantizer> {
+    pub fn quantizer(rows: usize, count: usize) -> Option<Quantizer<T::Part>> {
         let eager = Self::suits_screen(rows, count) && rows * count * size_of::<T>() > CACHE_BYTES;
         eager.then(|| Quantizer::new(rows * T::PARTS, count))
     }

@@ -40,7 +40,13 @@ pub const CACHE_BYTES: usize = 1 << 20;
 /// Asks for `values` to be brought into the second-level cache, where the processor takes such hints.
 #[inline(always)]
 pub fn prefetch<S: Simd, V>(simd: S, values: &[V]) {
-    prefetch_at::<S, V, false>(simd, values, 0);
+    prefetch_beyond(simd, values, 0);
+}
+
+/// [`prefetch`] for what lies this many bytes after `values`.
+#[inline(always)]
+pub fn prefetch_beyond<S: Simd, V>(simd: S, values: &[V], distance: usize) {
+    prefetch_at::<S, V, false>(simd, values, distance);
 }
 
 /// Asks for what lies two pages after `values` to be brought into the first-level cache. The

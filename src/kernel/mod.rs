@@ -18,5 +18,5 @@ pub use buffer::{Buffer, padded, refill};
 pub use element::{Element, Real};
 pub use lanes::{Best, Lanes, Leader, Reals};
 pub(crate) use level::vectorized;
-pub use level::{CACHE_BYTES, level, prefetch, prefetch_ahead};
+pub use level::{CACHE_BYTES, level, prefetch, prefetch_ahead, prefetch_beyond};
 pub use tiles::holds_sixteen_sums;

@@ -6,10 +6,12 @@ use bytemuck::{cast, cast_slice};
 use fearless_simd::{f32x16, i16x32, i32x16, prelude::*};
 
 use super::shuffles::transposed;
-use super::{Buffer, Real, holds_sixteen_sums, padded, prefetch_ahead, vectorized};
+use super::{Real, holds_sixteen_sums, padded, prefetch_ahead, prefetch_beyond, vectorized};
 
 /// Vectors per tile: each takes one 32-bit lane.
 pub const TILE: usize = 16;
+/// The entries of a vector that make one 32-bit lane of [`TILE`] lines.
+const BLOCK: usize = 4 * TILE;
 /// The longest vector that can be quantized.
 pub const LONGEST: usize = 1 << 17;
 /// The norm of a quantized probe. It fits an `i16`, and its sums fit an `i32` up to [`LONGEST`].
@@ -54,34 +56,85 @@ pub struct Quantized {
 }
 
 /// Fills a [`Quantized`] tile by tile, so that each can be taken while it is in cache.
-pub struct Quantizer {
+pub struct Quantizer<R> {
     table: Quantized,
     len: usize,
-    /// A tile's unit vectors, each padded with zeros to [`TILE`] lines.
-    units: Buffer<f32>,
+    /// What whole blocks leave of each vector of a tile, padded with zeros.
+    tails: [[R; BLOCK]; TILE],
 }
 
-impl Quantizer {
+impl<R: Real> Quantizer<R> {
     /// For `count` vectors of length `len`.
     pub fn new(len: usize, count: usize) -> Self {
         let (count, lines_per_tile) = (padded(count), len.div_ceil(4));
         let lines = Vec::with_capacity(count / TILE * lines_per_tile + TILE);
         let (steps, errors) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        let units = Buffer::zeros(TILE * len.next_multiple_of(4 * TILE));
-        Self { table: Quantized { lines, lines_per_tile, steps, errors }, len, units }
+        Self { table: Quantized { lines, lines_per_tile, steps, errors }, len, tails: [[R::zero(); BLOCK]; TILE] }
     }
 
-    /// Adds packed vectors, each made a unit or zero vector by its gain. All calls but the last
-    /// must bring whole tiles.
-    pub fn push<R: Real>(&mut self, vectors: &[R], gains: &[R]) {
-        let width = self.units.len() / TILE;
+    /// Adds packed vectors of safe norm, each made a unit or zero vector by its gain. All calls but
+    /// the last must bring whole tiles.
+    pub fn push(&mut self, vectors: &[R], gains: &[R]) {
         vectorized!(simd => for (vectors, gains) in vectors.chunks(TILE * self.len).zip(gains.chunks(TILE)) {
-            for ((unit, vector), &gain) in self.units.chunks_mut(width).zip(vectors.chunks(self.len)).zip(gains) {
-                unit.iter_mut().zip(vector).for_each(|(unit, &x)| *unit = (x * gain).wide() as f32);
-            }
-            self.units[gains.len() * width..].fill(0.0);
-            self.table.push(simd, self.units.as_chunks().0);
+            self.push_tile(simd, vectors, gains);
         })
+    }
+
+    /// Each stage takes the tile's vectors side by side, one to a lane.
+    #[inline(always)]
+    fn push_tile<S: Simd>(&mut self, simd: S, vectors: &[R], gains: &[R]) {
+        let Self { table, len, tails } = self;
+        let (zero, end) = (f32x16::splat(simd, 0.0), table.lines.len() + table.lines_per_tile);
+        // A short tile repeats its last vector, with no gain.
+        let (mut blocks, mut largest, mut lane_gains) = ([&[][..]; TILE], [zero; TILE], [0.0; TILE]);
+        for (slot, tail) in tails.iter_mut().enumerate() {
+            let rest;
+            (blocks[slot], rest) = vectors[slot.min(gains.len() - 1) * *len..][..*len].as_chunks();
+            if !rest.is_empty() {
+                tail[..rest.len()].copy_from_slice(rest);
+            }
+            lane_gains[slot] = gains.get(slot).map_or(0.0, |gain| gain.wide() as f32);
+        }
+        for ((largest, blocks), tail) in largest.iter_mut().zip(blocks).zip(&*tails) {
+            for block in 0..len.div_ceil(BLOCK) {
+                let [a, b, c, d] = load(simd, blocks.get(block).unwrap_or(tail));
+                *largest = largest.max(a.abs().max(b.abs()).max(c.abs().max(d.abs())));
+            }
+        }
+        let mut top = zero;
+        for largest in transposed(largest) {
+            top = top.max(largest);
+        }
+        let steps = top * f32x16::from_slice(simd, &lane_gains) * (1.0 / 127.0);
+        let factors: [f32; TILE] = steps.simd_gt(zero).select(127.0 / top, zero).into();
+
+        let mut lost = [zero; TILE];
+        for block in 0..len.div_ceil(BLOCK) {
+            let mut words = [i32x16::splat(simd, 0); TILE];
+            for slot in 0..TILE {
+                let (entries, factor) = (blocks[slot].get(block).unwrap_or(&tails[slot]), zero + factors[slot]);
+                // The next tile comes from memory meanwhile.
+                prefetch_beyond(simd, entries, size_of_val(vectors));
+                let (mut integers, mut squares) = ([i32x16::splat(simd, 0); 4], lost[slot]);
+                for (integers, entries) in integers.iter_mut().zip(load(simd, entries)) {
+                    let rounded = entries.mul_add(factor, zero + ROUNDER);
+                    let error = entries.mul_sub(factor, rounded - ROUNDER);
+                    (*integers, squares) = (rounded.bitcast(), error.mul_add(error, squares));
+                }
+                let [a, b, c, d] = integers;
+                words[slot] = simd.narrow_i16x32(simd.narrow_i32x16(a, b), simd.narrow_i32x16(c, d)).bitcast();
+                lost[slot] = squares;
+            }
+            table.lines.extend(transposed(words).map(|line| Line(line.into())));
+        }
+        table.lines.truncate(end);
+
+        let mut total = zero;
+        for lost in transposed(lost) {
+            total += lost;
+        }
+        table.steps.extend_from_slice((steps * (1.0 / PROBE_NORM as f32)).as_slice());
+        table.errors.extend_from_slice((total.sqrt() * steps * 1.001 + 8.0 * f32::EPSILON).as_slice());
     }
 
     pub fn finish(mut self) -> Quantized {
@@ -94,52 +147,17 @@ impl Quantizer {
     }
 }
 
-impl Quantized {
-    /// Each stage takes the tile's vectors side by side, one to a lane.
-    #[inline(always)]
-    fn push<S: Simd>(&mut self, simd: S, units: &[[f32; 4 * TILE]]) {
-        let (blocks, zero, end) =
-            (units.len() / TILE, f32x16::splat(simd, 0.0), self.lines.len() + self.lines_per_tile);
-        let mut largest = [zero; TILE];
-        for (largest, unit) in largest.iter_mut().zip(units.chunks(blocks)) {
-            for entries in unit.as_flattened().chunks_exact(TILE) {
-                *largest = largest.max(f32x16::from_slice(simd, entries).abs());
-            }
-        }
-        let mut top = zero;
-        for largest in transposed(largest) {
-            top = top.max(largest);
-        }
-        let factors = top.simd_gt(zero).select(127.0 / top, zero);
-
-        let mut lost = [zero; TILE];
-        for block in 0..blocks {
-            let mut words = [i32x16::splat(simd, 0); TILE];
-            for (slot, (word, lost)) in words.iter_mut().zip(&mut lost).enumerate() {
-                let mut integers = [i32x16::splat(simd, 0); 4];
-                for (integers, entries) in integers.iter_mut().zip(units[slot * blocks + block].chunks_exact(TILE)) {
-                    let exact = f32x16::from_slice(simd, entries) * factors[slot];
-                    let rounded = exact + ROUNDER;
-                    let error = exact - (rounded - ROUNDER);
-                    (*integers, *lost) = (rounded.bitcast(), error.mul_add(error, *lost));
-                }
-                let [a, b, c, d] = integers;
-                *word = simd.narrow_i16x32(simd.narrow_i32x16(a, b), simd.narrow_i32x16(c, d)).bitcast();
-            }
-            for line in transposed(words) {
-                self.lines.push(Line(line.into()));
-            }
-        }
-        self.lines.truncate(end);
-
-        let (mut total, steps) = (zero, top * (1.0 / 127.0));
-        for lost in transposed(lost) {
-            total += lost;
-        }
-        self.steps.extend_from_slice((steps * (1.0 / PROBE_NORM as f32)).as_slice());
-        self.errors.extend_from_slice((total.sqrt() * steps * 1.001 + 8.0 * f32::EPSILON).as_slice());
+/// A block in single precision, which holds the entries of any vector of safe norm.
+#[inline(always)]
+fn load<S: Simd, R: Real>(simd: S, block: &[R; BLOCK]) -> [f32x16<S>; 4] {
+    let mut vectors = [f32x16::splat(simd, 0.0); 4];
+    for (vector, entries) in vectors.iter_mut().zip(block.as_chunks::<TILE>().0) {
+        *vector = f32x16::from_fn(simd, |lane| entries[lane].wide() as f32);
     }
+    vectors
+}
 
+impl Quantized {
     /// A bound on each vector's distance from the exact one, padded.
     pub fn errors(&self) -> &[f32] {
         &self.errors

@@ -55,7 +55,7 @@ impl<T: Scalar> Lookahead<T> {
     ) {
         let likely = simd.vectorize(
             #[inline(always)]
-            || peaks::<S, T, ORMP, 4>(simd, table, newest, &mut self.scores),
+            || peaks::<S, T, ORMP, 2>(simd, table, newest, &mut self.scores),
         );
         slots.anticipate(store, likely.into_iter());
     }
