@@ -45,12 +45,18 @@ impl<'a, T: Scalar> Atoms<'a, T> {
     /// What turns each stored column into a unit atom, padded. Zero atoms have zero.
     #[inline]
     pub fn gains(&self) -> &'a [T::Part] {
-        self.mask.map_or(&self.store.gains, |mask| &mask.gains)
+        self.mask.map_or(&self.store.gains, |mask| mask.gains(self.store))
+    }
+
+    /// One of [`Self::gains`], which may be much cheaper than all.
+    #[inline]
+    pub fn gain(&self, atom: usize) -> T::Part {
+        self.mask.map_or_else(|| self.store.gains[atom], |mask| mask.gain(self.store, atom))
     }
 
     /// Writes one atom.
     pub fn write(&self, atom: usize, out: &mut [T]) {
-        self.write_times(atom, self.gains()[atom], out);
+        self.write_times(atom, self.gain(atom), out);
     }
 
     /// Writes the observed rows of a stored column, times `gain`.
@@ -74,7 +80,7 @@ impl<'a, T: Scalar> Atoms<'a, T> {
     /// Writes the listed atoms, each times its weight, as packed columns.
     pub fn write_weighted(&self, atoms: &[usize], weights: &[T::Part], out: &mut [T]) {
         for ((&atom, &weight), out) in atoms.iter().zip(weights).zip(out.chunks_mut(self.rows())) {
-            self.write_times(atom, weight * self.gains()[atom], out);
+            self.write_times(atom, weight * self.gain(atom), out);
         }
     }
 
@@ -85,7 +91,7 @@ impl<'a, T: Scalar> Atoms<'a, T> {
             self.write(atom, out.reuse(span.len()));
         } else {
             self.store.write_span(atom, out.reuse(span.len()));
-            vector::scale(out, self.gains()[atom].wide());
+            vector::scale(out, self.gain(atom).wide());
         }
         span
     }
@@ -124,8 +130,7 @@ impl<'a, T: Scalar> Atoms<'a, T> {
     /// Takes the atoms of the support, times their coefficients, from `out`.
     #[inline]
     pub fn subtract(&self, support: &[usize], coefficients: &[T], out: &mut [T]) {
-        let gains = self.gains();
-        let weight = |i: usize| -coefficients[i].scale(gains[support[i]]);
+        let weight = |i: usize| -coefficients[i].scale(self.gain(support[i]));
         if let Some(mask) = self.mask {
             let mut full = mask.spread(&[]);
             self.store.add_stored(support, weight, &mut full);

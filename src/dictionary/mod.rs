@@ -24,7 +24,7 @@ pub use self::store::Store;
 pub use self::structured::Recipe;
 use crate::error::{require, require_fit};
 use crate::kernel::scaling::{shifted, shifted_element};
-use crate::kernel::{Real, padded};
+use crate::kernel::{Real, padded, vectorized};
 use crate::limits::zeros;
 use crate::{Error, Scalar, Signal};
 
@@ -179,7 +179,7 @@ impl<T: Scalar> fmt::Debug for Dictionary<T> {
 
 /// Writes the factor that gives a column of each norm unit norm, or zero for a zero column.
 fn write_gains<R: Real>(norms: &[f64], gains: &mut [R]) {
-    for (gain, norm) in gains.iter_mut().zip(norms) {
+    vectorized!(_ => for (gain, norm) in gains.iter_mut().zip(norms) {
         *gain = Some(R::narrow(1.0 / norm)).filter(R::is_finite).unwrap_or_default();
-    }
+    })
 }

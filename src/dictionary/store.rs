@@ -15,7 +15,7 @@ use crate::error::require;
 use crate::kernel::quantized::{Quantized, Quantizer, TILE};
 use crate::kernel::scaling::{is_safe, make_safe, shifted_element};
 use crate::kernel::vector::{self, Columns};
-use crate::kernel::{Real, matrix, padded};
+use crate::kernel::{Real, matrix, padded, vectorized};
 use crate::{Error, Scalar};
 
 /// Up to this many entries, a matrix product is faster than a transform.
@@ -55,8 +55,13 @@ impl<T: Scalar> Store<T> {
         {
             let parts = Columns::packed(bytemuck::cast_slice(columns), rows * T::PARTS);
             matrix::energies(parts, None, &mut gains[..norms.len()]);
-            norms.iter_mut().zip(&*gains).for_each(|(norm, energy)| *norm = energy.wide().sqrt());
-            for (slot, norm) in norms.iter_mut().enumerate().filter(|(_, norm)| !is_safe::<T>(**norm)) {
+            let all_safe = vectorized!(_ => norms.iter_mut().zip(&*gains).fold(true, |safe, (norm, energy)| {
+                *norm = energy.wide().sqrt();
+                safe & is_safe::<T>(*norm)
+            }));
+            for (slot, norm) in
+                norms.iter_mut().enumerate().take_while(|_| !all_safe).filter(|(_, norm)| !is_safe::<T>(**norm))
+            {
                 let (column, entries) = (tile * TILE + slot, &mut columns[slot * rows..][..rows]);
                 let scaled = make_safe(entries).map_err(|row| Error::NotFinite { what: "dictionary", row, column })?;
                 shifts.resize(count, 0);

@@ -20,14 +20,15 @@ impl<T: Scalar> Courier<T> {
     /// Sorts the support and converts the coefficients and residual norms.
     #[inline]
     pub fn deliver(&mut self, atoms: Atoms<T>, signals: &[T], goal: &Goal, fit: &mut Fit<T>) {
-        let (len, gains) = (fit.support.len(), atoms.gains());
+        let len = fit.support.len();
         self.rank(&fit.support);
         self.support.resize(len, 0);
         self.coefficients.resize(fit.coefficients.len(), T::zero());
         for (position, (&atom, &rank)) in fit.support.iter().zip(&self.ranks).enumerate() {
             self.support[rank] = atom;
+            let gain = atoms.gain(atom);
             for signal in 0..goal.shape.signals {
-                self.coefficients[signal * len + rank] = fit.coefficients[signal * len + position].scale(gains[atom]);
+                self.coefficients[signal * len + rank] = fit.coefficients[signal * len + position].scale(gain);
             }
         }
         std::mem::swap(&mut fit.support, &mut self.support);
@@ -61,7 +62,7 @@ impl<T: Scalar> Courier<T> {
     /// Undoes the scaling by powers of two. If that loses digits, the report follows what is left.
     #[cold]
     fn shift(&mut self, atoms: Atoms<T>, signals: &[T], goal: &Goal, fit: &mut Fit<T>) {
-        let (len, gains) = (fit.support.len(), atoms.gains());
+        let len = fit.support.len();
         let mut damaged = false;
         refill(&mut self.coefficients, fit.coefficients.len(), T::zero());
         for (index, (coefficient, unit)) in fit.coefficients.iter_mut().zip(&mut self.coefficients).enumerate() {
@@ -70,7 +71,7 @@ impl<T: Scalar> Courier<T> {
             let converted = Some(shifted_element(*coefficient, shift)).filter(T::is_finite).unwrap_or_default();
             let restored = shifted_element(converted, -shift);
             damaged |= restored != *coefficient;
-            (*coefficient, *unit) = (converted, restored.unscale(gains[atom]));
+            (*coefficient, *unit) = (converted, restored.unscale(atoms.gain(atom)));
         }
         if damaged {
             fit.residual = atoms.residual(signals, &fit.support, &self.coefficients, &mut self.residual);

@@ -170,8 +170,10 @@ impl<T: Scalar> Workspace<T> {
         let goal = goal_for(job, make_safe(spread)?, mask.rows.len(), 1);
         mask.gather(spread, &mut self.signals[slot * rows..]);
         self.enter(goal);
-        if self.goals.len() > slot {
-            self.masks[slot].normalize(job.dict.store(), observed, route.screen.is_none());
+        if route.screen.is_some() {
+            self.masks[slot].defer_gains(job.dict.store());
+        } else if self.goals.len() > slot {
+            self.masks[slot].normalize(job.dict.store(), observed);
         }
         Ok(())
     }

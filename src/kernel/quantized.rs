@@ -12,7 +12,7 @@ use super::{Real, holds_sixteen_sums, padded, prefetch_ahead, prefetch_beyond, v
 pub const TILE: usize = 16;
 /// The entries of a vector that make one 32-bit lane of [`TILE`] lines.
 const BLOCK: usize = 4 * TILE;
-/// The longest vector that can be quantized.
+/// The longest vector that can be quantized. Its squares sum within an `i32`.
 pub const LONGEST: usize = 1 << 17;
 /// The norm of a quantized probe. It fits an `i16`, and its sums fit an `i32` up to [`LONGEST`].
 const PROBE_NORM: f64 = 32_000.0;
@@ -182,18 +182,28 @@ impl Quantized {
                 let out = &mut out[done * stride + at..];
                 done += match &probes[done..] {
                     [a, b, c, d, ..] if holds_sixteen_sums::<S, f32>() => {
-                        self.two_tiles(simd, first, [a, b, c, d], out, stride)
+                        self.two_tiles::<S, 4, false>(simd, first, [a, b, c, d], out, stride)
                     }
-                    [a, b, ..] => self.two_tiles(simd, first, [a, b], out, stride),
-                    rest => self.two_tiles(simd, first, [&rest[0]], out, stride),
+                    [a, b, ..] => self.two_tiles::<S, 2, false>(simd, first, [a, b], out, stride),
+                    rest => self.two_tiles::<S, 1, false>(simd, first, [&rest[0]], out, stride),
                 };
             }
         }
     }
 
-    /// Writes the products of the vectors from `first` on, and returns the number of probes.
+    /// The padded norms of the vectors over the entries whose weight is one; the others' is zero.
+    pub fn partial_norms<R: Real>(&self, weights: &[R], out: &mut [f32]) {
+        let mut probe = Probe::default();
+        probe.set(weights, 1.0 / PROBE_NORM);
+        vectorized!(simd => for (pair, out) in out.chunks_mut(2 * TILE).enumerate() {
+            self.two_tiles::<_, 1, true>(simd, pair * 2 * TILE, [&probe], out, 0);
+        })
+    }
+
+    /// Writes the products of the vectors from `first` on, and returns the number of probes. With
+    /// `SQUARED`, it squares the vectors' entries and takes the root of each sum.
     #[inline(always)]
-    fn two_tiles<S: Simd, const N: usize>(
+    fn two_tiles<S: Simd, const N: usize, const SQUARED: bool>(
         &self,
         simd: S,
         first: usize,
@@ -212,6 +222,7 @@ impl Quantized {
                 prefetch_ahead(simd, &tile[line].0);
                 let bytes = i16x32::from_slice(simd, cast_slice(&tile[line].0));
                 let (even, odd) = ((bytes << 8) >> 8, bytes >> 8);
+                let (even, odd) = if SQUARED { (even * even, odd * odd) } else { (even, odd) };
                 for (sum, probe) in sums.iter_mut().zip(probes) {
                     let even_pair: i16x32<S> = i32x16::splat(simd, probe[line][0]).bitcast();
                     let odd_pair: i16x32<S> = i32x16::splat(simd, probe[line][1]).bitcast();
@@ -224,7 +235,8 @@ impl Quantized {
             let steps = f32x16::from_slice(simd, &self.steps[first + half * TILE..][..TILE]);
             for (probe, sum) in sums.into_iter().enumerate() {
                 let out = &mut out[probe * stride + half * TILE..][..TILE];
-                ((sum[0] + sum[1]).to_float::<f32x16<S>>() * steps).store_slice(out);
+                let sum: f32x16<S> = (sum[0] + sum[1]).to_float();
+                (if SQUARED { sum.sqrt() * PROBE_NORM as f32 } else { sum } * steps).store_slice(out);
             }
         }
         N

@@ -79,8 +79,8 @@ impl<T: Scalar> Matching<T> {
         self.milestones.reset(problem.goal.norm);
         refill(&mut self.positions, problem.atoms.count(), 0);
         self.screening = problem.screen.is_some();
-        if self.screening {
-            self.screened.reset(problem.atoms);
+        if let Some(screen) = problem.screen {
+            self.screened.reset(problem.atoms, screen);
         } else {
             self.correlate(problem, correlations);
         }

@@ -17,8 +17,8 @@ impl<T: Scalar> Search<T> {
     /// Starts over with every atom in the running that is not in `support`.
     pub fn reset(&mut self, problem: &Problem<T>, support: &[usize]) {
         self.screening = problem.screen.is_some();
-        if self.screening {
-            self.screened.reset(problem.atoms);
+        if let Some(screen) = problem.screen {
+            self.screened.reset(problem.atoms, screen);
         } else {
             self.scan.reset(problem);
         }

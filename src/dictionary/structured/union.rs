@@ -77,9 +77,9 @@ impl<T: Scalar> Operator<T> for Union<T> {
             match observed {
                 Some(observed) => {
                     mask.observe(observed);
-                    mask.normalize(part.store(), observed, true);
+                    mask.normalize(part.store(), observed);
                     let norm = |gain: &T::Part| if gain.wide() > 0.0 { 1.0 / gain.wide() } else { 0.0 };
-                    norms.extend(mask.gains[..part.atom_count()].iter().map(norm));
+                    norms.extend(mask.gains(part.store())[..part.atom_count()].iter().map(norm));
                 }
                 None => norms.extend(&part.store().norms),
             }

@@ -68,7 +68,7 @@ impl<'a, T: Scalar> Block<'a, T> {
         let spread = scratch.reuse(picks.len() * rows);
         for (&(index, atom), unit) in picks.iter().zip(spread.chunks_exact_mut(rows)) {
             let (mask, stored) = (&self.masks[index], cast_slice::<T, T::Part>(dense.columns().column(atom)));
-            let (entries, gain) = (stored.iter().zip(&mask.weights), mask.gains[atom]);
+            let (entries, gain) = (stored.iter().zip(&mask.weights), mask.gain(self.store, atom));
             cast_slice_mut(unit).iter_mut().zip(entries).for_each(|(out, (&a, &weight))| *out = a * weight * gain);
         }
         self.correlate_spread(picks.iter().map(|pick| pick.0), spread, out);
@@ -89,6 +89,6 @@ impl<'a, T: Scalar> Block<'a, T> {
             None => self.store.correlate_all(spread, out),
         }
         let columns = goals.zip(out.chunks_exact_mut(self.stride()));
-        vector::weigh_each(columns.map(|(index, out)| (out, &self.masks[index].gains[..])));
+        vector::weigh_each(columns.map(|(index, out)| (out, self.masks[index].gains(self.store))));
     }
 }

@@ -8,7 +8,7 @@ use super::BLOCK;
 use crate::Scalar;
 use crate::dictionary::Atoms;
 use crate::kernel::quantized::Quantized;
-use crate::kernel::{Buffer, Lanes, Leader, Real, Reals, vectorized};
+use crate::kernel::{Buffer, Lanes, Leader, Real, Reals, scores, vectorized};
 use crate::pursuit::Rule;
 
 #[derive(Default)]
@@ -17,7 +17,8 @@ pub struct Bounds {
     pub scores: Buffer<f32>,
     /// For the last block, a lower bound on ‖P⊥a‖².
     pub shortest: Buffer<f32>,
-    /// From the screen's atoms to the problem's, which differ under a mask; zero once excluded.
+    /// At least the factor from the screen's atoms to the problem's, which differ under a mask; zero
+    /// once excluded.
     pub scales: Buffer<f32>,
     /// The approximate ‖Qᴴa‖².
     spanned: Buffer<f32>,
@@ -27,13 +28,32 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    pub fn reset<T: Scalar>(&mut self, atoms: Atoms<T>) {
-        let gains = atoms.gains().iter().zip(&atoms.store.gains);
-        let (scales, masked) = (self.scales.reuse(atoms.stride()), atoms.mask.is_some());
-        vectorized!(_ => for (scale, (own, whole)) in scales.iter_mut().zip(gains) {
-            let ratio = if masked { (*own / *whole).wide().min(1e15) as f32 } else { 1.0 };
-            *scale = if own.wide() > 0.0 { ratio } else { 0.0 };
-        });
+    pub fn reset<T: Scalar>(&mut self, atoms: Atoms<T>, screen: &Quantized) {
+        let (scales, whole) = (self.scales.reuse(atoms.stride()), &atoms.store.gains);
+        let ratio =
+            |own: T::Part, whole: T::Part| if own.wide() > 0.0 { (own / whole).wide().min(1e15) as f32 } else { 0.0 };
+        match atoms.mask.map(|mask| (mask, mask.known_gains())) {
+            None => vectorized!(_ => for (scale, gain) in scales.iter_mut().zip(whole) {
+                *scale = if gain.wide() > 0.0 { 1.0 } else { 0.0 };
+            }),
+            Some((_, Some(gains))) => {
+                vectorized!(_ => for ((scale, &own), &whole) in scales.iter_mut().zip(gains).zip(whole) {
+                    *scale = ratio(own, whole);
+                })
+            }
+            Some((mask, None)) => {
+                screen.partial_norms(&mask.weights, scales);
+                vectorized!(_ => for (scale, &error) in scales.iter_mut().zip(screen.errors()) {
+                    *scale = if *scale > 10.0 * error { 1.0001 / (*scale - error) } else { 0.0 };
+                });
+                // The screen says too little of an atom that lies mostly in the gaps.
+                let mut atom = 0;
+                while let Some(offset) = scores::first_within(&scales[atom..atoms.count()], 0.0..=0.0) {
+                    atom += offset + 1;
+                    scales[atom - 1] = ratio(atoms.gain(atom - 1), whole[atom - 1]);
+                }
+            }
+        }
         self.scores.reuse(atoms.stride());
         self.spanned.filled(atoms.stride(), 0.0);
         self.shortest.filled(atoms.stride().min(BLOCK), 1.0);

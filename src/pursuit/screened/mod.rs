@@ -34,8 +34,8 @@ pub struct Screened<T: Scalar> {
 }
 
 impl<T: Scalar> Screened<T> {
-    pub fn reset(&mut self, atoms: Atoms<T>) {
-        self.bounds.reset(atoms);
+    pub fn reset(&mut self, atoms: Atoms<T>, screen: &Quantized) {
+        self.bounds.reset(atoms, screen);
         self.estimates.reset(atoms);
         self.absorbed = 0;
     }
