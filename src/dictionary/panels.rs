@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use crate::kernel::vector::{self, Columns};
-use crate::kernel::{Buffer, Element, Real, matrix, padded};
+use crate::kernel::{Pages, Element, Real, matrix, padded};
 
 /// Columns per panel.
 const PANEL: usize = 128;
@@ -16,7 +16,7 @@ const PANEL: usize = 128;
 /// Building a panel waits only for earlier panels and never calls into rayon. A thread that waits
 /// therefore cannot be handed a task that needs the very panel it holds.
 pub struct Panels<T: Element> {
-    panels: Vec<OnceLock<Buffer<T>>>,
+    panels: Vec<OnceLock<Pages<T>>>,
     count: usize,
 }
 
@@ -58,7 +58,7 @@ impl<T: Element> Panels<T> {
         self.panels[index].get_or_init(|| {
             let (stride, first) = (padded(self.count), index * PANEL);
             let width = PANEL.min(self.count - first);
-            let mut panel = Buffer::zeros(stride * width + first);
+            let mut panel = Pages::zeros(stride * width + first);
             let later = Columns::packed(&atoms.data[first * atoms.rows..], atoms.rows);
             let own = Columns::packed(&later.data[..width * atoms.rows], atoms.rows);
             matrix::adjoint_product(later, own, &mut panel[first..], stride);

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use bytemuck::{cast, cast_slice};
+use bytemuck::{cast, cast_slice, cast_slice_mut};
 use fearless_simd::{f32x16, i16x32, i32x16, prelude::*};
 
 use super::shuffles::transposed;
-use super::{Real, holds_sixteen_sums, padded, prefetch_ahead, prefetch_beyond, vectorized};
+use super::{Pages, Real, holds_sixteen_sums, padded, prefetch_ahead, prefetch_beyond, vectorized};
 
 /// Vectors per tile: each takes one 32-bit lane.
 pub const TILE: usize = 16;
@@ -20,9 +20,7 @@ const PROBE_NORM: f64 = 32_000.0;
 const ROUNDER: f32 = 12_582_912.0;
 
 /// Four consecutive entries of each vector of a tile.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Line([i32; TILE]);
+type Line = [i32; TILE];
 
 /// A unit vector in 16 bits per entry: for each four entries, the even pair and the odd pair.
 #[derive(Default)]
@@ -47,7 +45,8 @@ impl Probe {
 
 /// A table of quantized unit vectors.
 pub struct Quantized {
-    lines: Vec<Line>,
+    /// The bits of the [`Line`]s, tile by tile.
+    lines: Pages<f32>,
     lines_per_tile: usize,
     /// The value of one integer step of each vector.
     steps: Vec<f32>,
@@ -67,7 +66,7 @@ impl<R: Real> Quantizer<R> {
     /// For `count` vectors of length `len`.
     pub fn new(len: usize, count: usize) -> Self {
         let (count, lines_per_tile) = (padded(count), len.div_ceil(4));
-        let lines = Vec::with_capacity(count / TILE * lines_per_tile + TILE);
+        let lines = Pages::zeros(count * lines_per_tile);
         let (steps, errors) = (Vec::with_capacity(count), Vec::with_capacity(count));
         Self { table: Quantized { lines, lines_per_tile, steps, errors }, len, tails: [[R::zero(); BLOCK]; TILE] }
     }
@@ -84,7 +83,7 @@ impl<R: Real> Quantizer<R> {
     #[inline(always)]
     fn push_tile<S: Simd>(&mut self, simd: S, vectors: &[R], gains: &[R]) {
         let Self { table, len, tails } = self;
-        let (zero, end) = (f32x16::splat(simd, 0.0), table.lines.len() + table.lines_per_tile);
+        let zero = f32x16::splat(simd, 0.0);
         // A short tile repeats its last vector, with no gain.
         let (mut blocks, mut largest, mut lane_gains) = ([&[][..]; TILE], [zero; TILE], [0.0; TILE]);
         for (slot, tail) in tails.iter_mut().enumerate() {
@@ -108,8 +107,9 @@ impl<R: Real> Quantizer<R> {
         let steps = top * f32x16::from_slice(simd, &lane_gains) * (1.0 / 127.0);
         let factors: [f32; TILE] = steps.simd_gt(zero).select(127.0 / top, zero).into();
 
+        let lines: &mut [Line] = cast_slice_mut(&mut table.lines[table.steps.len() * table.lines_per_tile..]);
         let mut lost = [zero; TILE];
-        for block in 0..len.div_ceil(BLOCK) {
+        for (block, lines) in lines[..table.lines_per_tile].chunks_mut(TILE).enumerate() {
             let mut words = [i32x16::splat(simd, 0); TILE];
             for slot in 0..TILE {
                 let (entries, factor) = (blocks[slot].get(block).unwrap_or(&tails[slot]), zero + factors[slot]);
@@ -125,9 +125,10 @@ impl<R: Real> Quantizer<R> {
                 words[slot] = simd.narrow_i16x32(simd.narrow_i32x16(a, b), simd.narrow_i32x16(c, d)).bitcast();
                 lost[slot] = squares;
             }
-            table.lines.extend(transposed(words).map(|line| Line(line.into())));
+            for (line, word) in lines.iter_mut().zip(transposed(words)) {
+                *line = word.into();
+            }
         }
-        table.lines.truncate(end);
 
         let mut total = zero;
         for lost in transposed(lost) {
@@ -138,9 +139,8 @@ impl<R: Real> Quantizer<R> {
     }
 
     pub fn finish(mut self) -> Quantized {
-        let Quantized { lines, lines_per_tile, steps, errors } = &mut self.table;
+        let Quantized { steps, errors, .. } = &mut self.table;
         let count = padded(steps.len());
-        lines.resize(count / TILE * *lines_per_tile, Line([0; TILE]));
         steps.resize(count, 0.0);
         errors.resize(count, 0.0);
         self.table
@@ -212,15 +212,16 @@ impl Quantized {
         stride: usize,
     ) -> usize {
         let depth = self.lines_per_tile;
-        let (probes, lines) = (probes.map(|probe| &probe.0[..depth]), &self.lines[first / TILE * depth..]);
+        let probes = probes.map(|probe| &probe.0[..depth]);
+        let lines: &[Line] = cast_slice(&self.lines[first * depth..]);
         let tiles = [&lines[..depth], &lines[depth..][..depth]];
         // Where registers allow, odd entries have sums of their own, which need not wait for the even ones.
         let odd_sum = usize::from(holds_sixteen_sums::<S, f32>());
         let mut sums = [[[i32x16::splat(simd, 0); 2]; N]; 2];
         for line in 0..depth {
             for (sums, tile) in sums.iter_mut().zip(tiles) {
-                prefetch_ahead(simd, &tile[line].0);
-                let bytes = i16x32::from_slice(simd, cast_slice(&tile[line].0));
+                prefetch_ahead(simd, &tile[line]);
+                let bytes = i16x32::from_slice(simd, cast_slice(&tile[line]));
                 let (even, odd) = ((bytes << 8) >> 8, bytes >> 8);
                 let (even, odd) = if SQUARED { (even * even, odd * odd) } else { (even, odd) };
                 for (sum, probe) in sums.iter_mut().zip(probes) {
