@@ -45,7 +45,7 @@ impl<T: Scalar> Slots<T> {
     pub fn wants_company(&self, store: &Store<T>, atom: usize) -> bool {
         // Among short columns, the sums across lanes cost as much as the reading.
         let column_bytes = store.rows * size_of::<T>();
-        self.is_missing(atom) && column_bytes * store.count > CACHE_BYTES / if column_bytes >= 512 { 16 } else { 6 }
+        self.is_missing(atom) && column_bytes * store.count > CACHE_BYTES / if column_bytes > 384 { 16 } else { 6 }
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! The atoms of a table that score highest, roughly.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::prelude::*;
 
 use super::table::Table;
@@ -62,11 +64,19 @@ pub fn peaks<S: Simd, T: Scalar, const ORMP: bool, const N: usize>(
     let scores = rough_scores::<S, T, ORMP>(simd, table, scores);
     scores[newest] = Real::narrow(f64::INFINITY);
     let mut peaks = [(T::Part::default(), newest); N];
-    for (atom, &score) in scores.iter().enumerate() {
-        if score > peaks[N - 1].0 && scores[atom.saturating_sub(1)..].iter().take(3).all(|&near| near <= score) {
-            let place = peaks.partition_point(|peak| peak.0 >= score);
-            peaks.copy_within(place..N - 1, place + 1);
-            peaks[place] = (score, atom);
+    let lanes = Lanes::<S, T>::LEN;
+    for (vector, values) in scores.chunks_exact(lanes).enumerate() {
+        let mut cleared = above::<S, T>(simd, values, peaks[N - 1].0.wide());
+        while cleared != 0 {
+            let atom = vector * lanes + cleared.trailing_zeros() as usize;
+            let (score, before, after) = (scores[atom], atom.saturating_sub(1), (atom + 1).min(scores.len() - 1));
+            if (score >= scores[before]) & (score >= scores[after]) {
+                let mut carried = (score, atom);
+                for peak in &mut peaks {
+                    (*peak, carried) = select_unpredictable(carried.0 > peak.0, (carried, *peak), (*peak, carried));
+                }
+            }
+            cleared &= cleared - 1;
         }
     }
     peaks.map(|peak| peak.1)

@@ -55,9 +55,11 @@ impl<T: Scalar> Lookahead<T> {
     ) {
         let likely = simd.vectorize(
             #[inline(always)]
-            || peaks::<S, T, ORMP, 2>(simd, table, newest, &mut self.scores),
+            || peaks::<S, T, ORMP, 4>(simd, table, newest, &mut self.scores),
         );
-        slots.anticipate(store, likely.into_iter());
+        // The top of a broad peak moves with each pick. One such guess costs next to nothing; three do.
+        let (top, beside) = (self.scores[likely[1]], self.scores[likely[1] ^ 1]);
+        slots.anticipate(store, likely.into_iter().take(if beside.wide() > 0.8 * top.wide() { 2 } else { 4 }));
     }
 
     /// Absorbs the path's newest pick and as many guesses as prove right, and finds the best atom.
