@@ -169,6 +169,7 @@ impl DictionaryLearner {
         require(self.atoms > 0, "the number of atoms", self.atoms, "at least 1")?;
         require(self.max_passes > 0, "max_passes", self.max_passes, "at least 1")?;
         self.stop.validate()?;
+        require(self.stop.parts().1 > 0, "the atoms per signal when learning", 0, "at least 1")?;
         // Each round compares all pairs of atoms.
         require(self.atoms <= 1 << 16, "the number of atoms", self.atoms, "at most 65,536")?;
         check_size::<T>("learned dictionary", signals.0, self.atoms)?;

@@ -60,6 +60,7 @@ fn of_learning() {
     says(learner(2).stream::<f64>().dictionary(), &["nothing to learn"]);
     says(learner(2).fit(&dmatrix![1.0, f64::NAN]), &["row 0, column 1"]);
     says(learner(0).fit(&dmatrix![1.0]), &["number of atoms", "0"]);
+    says(DictionaryLearner::new(2, Stop::Sparsity(0)).fit(&dmatrix![1.0]), &["atoms per signal", "0"]);
     says(learner(usize::MAX).fit(&dmatrix![1.0]), &["number of atoms", "65,536"]);
     says(learner(3).fit_from(&dmatrix![1.0; 2.0], &Dictionary::identity(2).unwrap()), &["2×2", "2×3"]);
 }
