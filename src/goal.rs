@@ -34,6 +34,8 @@ pub struct Goal {
     pub rounding_unit: f64,
     /// One for real signals, two for complex ones.
     pub parts: usize,
+    /// The real signals that the caller gave, even if they are solved as fewer.
+    pub copies: usize,
 }
 
 /// What [`Stop::Auto`] makes of the residuals so far.
@@ -67,6 +69,7 @@ impl Goal {
             to_rounding: target == Target::Absolute(0.0) || target == Target::Relative(0.0),
             rounding_unit,
             parts: T::PARTS,
+            copies: T::PARTS * shape.signals,
         }
     }
 
@@ -129,7 +132,7 @@ impl Goal {
     /// The cost of the coefficients and the residual, without that of naming the atoms.
     fn description_length(&self, atoms: usize, residual: f64) -> f64 {
         let (m, k) = (self.shape.rows as f64, atoms as f64);
-        let copies = (self.parts * self.shape.signals) as f64;
+        let copies = self.copies as f64;
         let unexplained = (residual.max(self.rounding(atoms, 0.0)) / self.norm).powi(2);
         let noise = (m - k) * (unexplained / (m - k)).ln();
         if atoms == 0 {

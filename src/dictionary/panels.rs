@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use crate::kernel::vector::{self, Columns};
-use crate::kernel::{Pages, Element, Real, matrix, padded};
+use crate::kernel::{Element, Pages, Real, matrix, padded};
 
 /// Columns per panel.
 const PANEL: usize = 128;

@@ -3,6 +3,7 @@
 mod batch;
 mod deliver;
 mod route;
+mod snapshots;
 mod workspace;
 
 pub use self::batch::batch;
@@ -84,6 +85,6 @@ pub fn joint<T: Scalar>(job: &Job<T>, signals: Signals<T>) -> Result<Fit<T>, Err
         return Err(Error::Unsupported("BMP and non-negative MMP have no joint selection; use MMP, ORMP or FOCUSS"));
     }
     check_size::<T>("correlations of a joint selection", job.dict.atom_count(), signals.count())?;
-    let route = Route::choose(job, Load::Joint);
+    let route = Route::choose(job, Load::Joint(signals.count()));
     Workspace::lend(job, |workspace| workspace.solve_jointly(job, route, signals))
 }

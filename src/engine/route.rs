@@ -14,7 +14,8 @@ pub enum Load {
     Separate(usize),
     /// The same, each under its own mask.
     Masked(usize),
-    Joint,
+    /// This many signals with one support.
+    Joint(usize),
 }
 
 impl Load {
@@ -30,6 +31,8 @@ pub struct Route<'a, T: Scalar> {
     pub screen: Option<&'a Quantized>,
     /// Whether a pursuit works on inner products rather than on the residual.
     pub in_products: bool,
+    /// Whether snapshots are first compressed to as many as there are rows.
+    pub compresses: bool,
 }
 
 /// What gives a step its products with all atoms.
@@ -57,7 +60,11 @@ impl<'a, T: Scalar> Route<'a, T> {
             Method::Orthogonal(_) => gram.is_some() || is_small,
             Method::Matching(_) => gram.is_some(),
         };
-        Self { gram, screen, in_products }
+        let compresses = match load {
+            Load::Joint(signals) => Costs::new(store, signals, job.stop.parts().1).favour_compression(&job.method),
+            _ => false,
+        };
+        Self { gram, screen, in_products, compresses }
     }
 }
 
@@ -74,13 +81,13 @@ fn source<T: Scalar>(job: &Job<T>, load: Load) -> Source {
         (_, Load::Masked(_)) => return if bytes <= CACHE_BYTES / 2 { Source::Matrix } else { plain },
         (Method::Orthogonal(Rule::PositiveCorrelation), _) => return plain,
         (_, Load::Separate(signals)) => signals,
-        (_, Load::Joint) => 1,
+        (_, Load::Joint(_)) => 1,
     };
     // Keeping a column costs little beside computing it, and a dictionary usually serves many calls.
     let kept = if count <= 16 * rows.max(16) && count <= 4096 { Source::GramOnDemand } else { Source::Matrix };
     let costs = Costs::new(store, signals, job.stop.parts().1);
     let unscreened = match load {
-        Load::Joint => true,
+        Load::Joint(_) => true,
         _ if plain == Source::Matrix => true,
         _ => bytes <= CACHE_BYTES / 2 && kept != Source::Matrix && (signals == 1 || costs.of(kept) < costs.of(plain)),
     };
@@ -114,6 +121,13 @@ impl Costs {
         let picks = if budget < rank { budget } else { rank.min(4.max(store.rows / 8)) } as f64;
         let (rows, atoms, signals) = (store.rows as f64, store.count as f64, signals as f64);
         Self { rows, atoms, signals, picks, bytes: size_of::<T>() as f64, parts: T::PARTS as f64 }
+    }
+
+    /// Whether the snapshots that it saves repay Gram-Schmidt on the rows, in multiply-adds of GEMM.
+    fn favour_compression(&self, method: &Method) -> bool {
+        let Self { rows: m, atoms: n, signals, picks, .. } = *self;
+        let per_snapshot = n * (m + 7.0 * picks) * if method.is_pursuit() { 1.0 } else { 16.0 };
+        signals >= 2.0 * m && (signals - m) * per_snapshot > signals * m * (10.0 * m + 100.0) + 50_000.0
     }
 
     /// The time of the whole call, on a dictionary with no table yet.

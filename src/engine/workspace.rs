@@ -5,18 +5,21 @@ use std::ops::Range;
 
 use super::deliver::Courier;
 use super::route::Route;
+use super::snapshots::Compressed;
 use super::{Job, Method};
-use crate::dictionary::Mask;
+use crate::dictionary::{Atoms, Mask};
 use crate::fit::Fit;
 use crate::goal::{Goal, Shape};
 use crate::kernel::scaling::{Scaled, make_safe, make_safe_given, shifted};
-use crate::kernel::{Buffer, vector};
+use crate::kernel::{Buffer, refill, vector};
 use crate::pursuit::{Block, GramPursuit, Matching, Problem, Pursuit, Task};
 use crate::signal::Signals;
 use crate::{Error, Scalar, Termination, focuss};
 
 /// A thread keeps its workspace for the next call if that holds up to about this many numbers.
 const KEEP_UP_TO: usize = 1 << 22;
+
+type Receiver<'a, T> = &'a mut dyn FnMut(&Fit<T>);
 
 #[derive(Default)]
 pub struct Workspace<T: Scalar> {
@@ -63,6 +66,11 @@ fn goal_for<T: Scalar>(job: &Job<T>, scaled: Scaled, rows: usize, signals: usize
     goal
 }
 
+#[inline]
+fn is_trivial(goal: &Goal) -> bool {
+    goal.budget == 0 || goal.norm <= goal.tolerance.unwrap_or(0.0)
+}
+
 fn leave_empty<'a, T>(goal: &Goal, fit: &'a mut Fit<T>) -> &'a mut Fit<T> {
     fit.reset(shifted(goal.norm, goal.shift));
     fit.termination = goal.verdict(goal.norm, 0, 0.0, Termination::NoAtomHelps);
@@ -90,16 +98,32 @@ impl<T: Scalar> Workspace<T> {
         samples.chunks_mut(rows).enumerate().for_each(|(column, out)| signals.copy_column(column, out));
         let scaled = make_safe(samples).map_err(|index| not_finite(index % rows, index / rows))?;
         let goal = goal_for(job, scaled, rows, count);
-        self.goals.clear();
-        self.trivial.clear();
-        self.enter(goal);
-        let mut result = Fit::default();
-        self.solve_loaded(job, route, false, false, &mut |fit| result = fit.clone());
-        Ok(result)
+        if is_trivial(&goal) {
+            return Ok(leave_empty(&goal, &mut self.empty).clone());
+        }
+        let atoms = Atoms::whole(job.dict.store());
+        let solved = route.compresses && {
+            let compressed = Compressed::new(&self.signals, &goal);
+            let originals = std::mem::take(&mut self.signals);
+            self.signals.assign(&compressed.signals);
+            self.solve_alone(job, route, compressed.goal);
+            self.signals = originals;
+            compressed.expand(atoms, &self.signals, &goal, &mut self.fit)
+        };
+        if !solved {
+            self.solve_alone(job, route, goal);
+        }
+        self.solvers.courier.deliver(atoms, &self.signals, &goal, &mut self.fit);
+        Ok(self.fit.clone())
+    }
+
+    fn solve_alone(&mut self, job: &Job<T>, route: Route<T>, goal: Goal) {
+        refill(&mut self.goals, 1, goal);
+        self.solve_loaded(job, route, false, false, None);
     }
 
     fn enter(&mut self, goal: Goal) {
-        if goal.budget == 0 || goal.norm <= goal.tolerance.unwrap_or(0.0) {
+        if is_trivial(&goal) {
             self.trivial.push((self.goals.len(), goal));
         } else {
             self.goals.push(goal);
@@ -117,7 +141,7 @@ impl<T: Scalar> Workspace<T> {
         mut columns: Range<usize>,
         observed: Option<&[bool]>,
         traced: bool,
-        emit: &mut dyn FnMut(&Fit<T>),
+        emit: Receiver<T>,
     ) -> Result<(), Error> {
         let rows = signals.rows();
         // Enough signals for GEMM to reach its speed, but few enough for their products to stay in cache.
@@ -139,7 +163,7 @@ impl<T: Scalar> Workspace<T> {
                 };
                 loaded.map_err(|row| not_finite(row, column))?;
             }
-            self.solve_loaded(job, route, observed.is_some(), traced, emit);
+            self.solve_loaded(job, route, observed.is_some(), traced, Some(emit));
         }
         Ok(())
     }
@@ -178,13 +202,14 @@ impl<T: Scalar> Workspace<T> {
         Ok(())
     }
 
+    /// Delivers each fit to `emit`. With none, the last fit stays in `self.fit`, for unit atoms.
     fn solve_loaded(
         &mut self,
         job: &Job<T>,
         route: Route<T>,
         masked: bool,
         traced: bool,
-        emit: &mut dyn FnMut(&Fit<T>),
+        mut emit: Option<Receiver<T>>,
     ) {
         let Self { solvers, goals, empty, .. } = self;
         let (store, gram) = (job.dict.store(), route.gram);
@@ -200,7 +225,9 @@ impl<T: Scalar> Workspace<T> {
 
         let mut trivial = self.trivial.iter().peekable();
         let mut finish = |index: usize, fit: &mut Fit<T>, solved: bool| {
-            while let Some((_, goal)) = trivial.next_if(|(before, _)| *before == index) {
+            while let Some(emit) = &mut emit
+                && let Some((_, goal)) = trivial.next_if(|(before, _)| *before == index)
+            {
                 emit(leave_empty(goal, empty));
             }
             let Some(goal) = goals.get(index) else { return };
@@ -214,8 +241,10 @@ impl<T: Scalar> Workspace<T> {
                     fit,
                 );
             }
-            solvers.courier.deliver(atoms, signals, goal, fit);
-            emit(fit);
+            if let Some(emit) = &mut emit {
+                solvers.courier.deliver(atoms, signals, goal, fit);
+                emit(fit);
+            }
         };
         match job.method {
             Method::Orthogonal(rule) if in_products => {

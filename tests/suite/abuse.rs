@@ -146,7 +146,9 @@ fn check_report<T: Scalar>(a: &DMatrix<Wide>, b: &DMatrix<Wide>, stop: Stop, ans
 }
 
 fn select_somehow<T: Scalar>(rng: &mut Generator, story: &mut String) -> Result<(), Error> {
-    let (rows, columns) = (size(rng), one_of(rng, &[0, 1, 1, 1, 2, 5]));
+    let (rows, interface) = (size(rng), rng.random_range(0..4));
+    // Enough snapshots to be compressed.
+    let columns = if interface == 1 && rng.random_bool(0.1) { 120 } else { one_of(rng, &[0, 1, 1, 1, 2, 5]) };
     // Now and then, large enough for the screen, for guessing ahead, or to stay matrix-free.
     let large = rng.random_bool(0.004);
     let (rows, columns) = if large { (one_of(rng, &[18, 41]), one_of(rng, &[1, 1, 3, 150])) } else { (rows, columns) };
@@ -164,8 +166,8 @@ fn select_somehow<T: Scalar>(rng: &mut Generator, story: &mut String) -> Result<
         }
         _ => matrix::<T>(rows, columns, rng),
     };
-    let (selector, stop, interface) = (selector(dict.atom_count(), rng), stop(rng), rng.random_range(0..4));
-    let selector = if columns > 5 { pursuits().swap_remove(rng.random_range(1..3)) } else { selector };
+    let (selector, stop) = (selector(dict.atom_count(), rng), stop(rng));
+    let selector = if large && columns > 5 { pursuits().swap_remove(rng.random_range(1..3)) } else { selector };
     let observed = DMatrix::from_fn(signals.nrows(), columns, |_, _| interface != 0 || rng.random_bool(0.7));
     let (a, b) = (wide_matrix(&dict.to_matrix()), signals.map(widen));
     *story = format!(

@@ -139,8 +139,9 @@ fn lasso_is_optimal<T: Scalar>() {
     let mut rng = rng(32);
     let dictionaries =
         [gaussian::<T>(20, 50, &mut rng), gaussian(40, 15, &mut rng), Dictionary::dct(24, 96).unwrap().to_matrix()];
-    for (a, share, snapshots) in
-        dictionaries.iter().flat_map(|a| [(a, 1.2, 1), (a, 0.5, 1), (a, 0.1, 1), (a, 0.01, 1), (a, 0.2, 3)])
+    for (a, share, snapshots) in dictionaries
+        .iter()
+        .flat_map(|a| [(a, 1.2, 1), (a, 0.5, 1), (a, 0.1, 1), (a, 0.01, 1), (a, 0.2, 3), (a, 0.5, 70)])
     {
         let signals = sparse_signals(a, 4, snapshots, &mut rng)
             + gaussian::<T>(a.nrows(), snapshots, &mut rng) * scalar::<T>(0.3);

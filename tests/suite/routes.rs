@@ -11,10 +11,12 @@ for_all_scalars!(
     several_blocks_of_the_screen,
     small_batches,
     masked_batches,
+    gaps_on_the_screen,
     long_paths_in_a_batch,
     tolerances_in_a_batch,
     matrix_free,
-    many_snapshots
+    many_snapshots,
+    snapshots_of_low_rank
 );
 
 fn kinds() -> impl Iterator<Item = (Kind, Box<dyn BasisSelector>)> {
@@ -187,6 +189,35 @@ fn masked_batches<T: Scalar>() {
     tally.finish();
 }
 
+/// The best atoms show only a little of themselves, and others nothing at all.
+fn gaps_on_the_screen<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(12), Tally::default());
+    for (rows, atoms, share) in [(70, 4001, 0.5), (401, 700, 0.1), (333, 3300, 0.7)] {
+        let observed: Vec<bool> = (0..rows).map(|_| rng.random_bool(share)).collect();
+        let seen: Vec<usize> = (0..rows).filter(|&row| observed[row]).collect();
+        let extreme = if is_single::<T>() { 1e4 } else { 1e28 };
+        let a = gaussian::<T>(rows, atoms, &mut rng).map_with_location(|row, atom, entry| {
+            let shown = if observed[row] { [1.0, 0.3, 0.1, 0.05, 0.01, 1e-4, 0.0][atom % 7] } else { 1.0 };
+            entry * scalar(shown * [1.0, extreme, 1.0 / extreme][atom % 3])
+        });
+        let mut b = gaussian::<T>(rows, 1, &mut rng) * scalar::<T>(0.02);
+        for atom in 7..13 {
+            let norm = wide_matrix(&a.select_columns(&[atom]).select_rows(&seen)).norm();
+            b += a.column(atom) * scalar::<T>(atom as f64 / norm);
+        }
+        let dict = Dictionary::new(a.clone()).unwrap();
+        let (wide_a, wide_b) = (wide_matrix(&a.select_rows(&seen)), wide_matrix(&b.select_rows(&seen)));
+        for (kind, selector) in kinds() {
+            let mask = DMatrix::from_column_slice(rows, 1, &observed);
+            let codes = selector.select_masked_batch(&dict, &b, &mask, Stop::Sparsity(9)).unwrap();
+            let (expected, answer) =
+                (naive::pursue(kind, &wide_a, &wide_b, 9, 0.0), Answer::of("masked", codes.get(0).unwrap()));
+            tally.compare::<T>(&wide_a, &wide_b, &expected, &answer, &format!("{kind:?} {rows}×{atoms}"));
+        }
+    }
+    tally.finish();
+}
+
 fn long_paths_in_a_batch<T: Scalar>() {
     let (mut rng, mut tally) = (rng(4), Tally::default());
     for (rows, atoms, budget) in [(70, 515, 37), (96, 1000, 27)] {
@@ -215,8 +246,16 @@ fn matrix_free<T: Scalar>() {
 
 fn many_snapshots<T: Scalar>() {
     let (mut rng, mut tally) = (rng(7), Tally::default());
-    for (rows, atoms, snapshots) in [(9, 20, 2), (20, 33, 5), (37, 100, 16), (12, 700, 3), (280, 1003, 2), (16, 40, 50)]
-    {
+    for (rows, atoms, snapshots) in [
+        (9, 20, 2),
+        (20, 33, 5),
+        (37, 100, 16),
+        (12, 700, 3),
+        (280, 1003, 2),
+        (16, 40, 50),
+        (7, 300, 401),
+        (17, 900, 130),
+    ] {
         let (a, signals) = (gaussian::<T>(rows, atoms, &mut rng), gaussian::<T>(rows, snapshots, &mut rng));
         let (dict, a, b) = (Dictionary::new(a.clone()).unwrap(), wide_matrix(&a), wide_matrix(&signals));
         for (kind, selector) in kinds().skip(1) {
@@ -239,6 +278,32 @@ fn many_snapshots<T: Scalar>() {
         }
     }
     tally.finish();
+}
+
+/// Far more snapshots than rows, from three sources or from one in three guises; some are silent.
+fn snapshots_of_low_rank<T: Scalar>() {
+    let mut rng = rng(13);
+    for (rank, heard, noise) in [(3, 700, 0.0), (1, 700, 0.0), (3, 2, 0.0), (3, 700, 0.3)] {
+        let (a, support) = (gaussian::<T>(24, 400, &mut rng), [5, 170, 399]);
+        let mut sources = gaussian::<T>(3, rank, &mut rng).map(|x| x + x.signum()) * gaussian::<T>(rank, 700, &mut rng);
+        sources.columns_mut(heard, 700 - heard).fill(T::zero());
+        let (clean, hiss) = (a.select_columns(&support) * sources, gaussian::<T>(24, 700, &mut rng));
+        let signals = &clean + hiss.normalize().scale(clean.norm()) * scalar::<T>(noise);
+        let (dict, b) = (Dictionary::new(a.clone()).unwrap(), wide_matrix(&signals));
+        let planted = wide_matrix(&a.select_columns(&support));
+        let expected = planted.ad_mul(&planted).lu().solve(&planted.ad_mul(&b)).unwrap();
+        for selector in refitting() {
+            let stop = if noise > 0.0 { Stop::Auto } else { Stop::Tol(0.0) };
+            let (fit, case) =
+                (selector.select_joint(&dict, &signals, stop).unwrap(), format!("{selector:?} {rank} {heard}"));
+            assert_eq!(fit.support(), support, "{case}");
+            let (x, rounding) = (fit.coefficients().map(widen), 32.0 * eps::<T>() * b.norm());
+            assert!((&planted * (&x - &expected)).norm() <= rounding, "{case}");
+            assert!((fit.residual_norm() - (&b - &planted * x).norm()).abs() <= rounding, "{case}");
+            let reason = if noise > 0.0 { Termination::NoiseReached } else { Termination::ToleranceMet };
+            assert_eq!(fit.termination(), reason, "{case}");
+        }
+    }
 }
 
 /// The level is chosen once per process, so each runs in a child.
