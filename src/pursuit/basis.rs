@@ -182,6 +182,15 @@ impl<T: Scalar> Basis<T> {
             elimination.remove_cheaper_than(negligible);
             self.replace(problem.atoms, &elimination.support);
             size = self.solve(&mut fit.coefficients);
+            // Beside far larger ones, a coefficient that is needed can still cancel to nothing.
+            while let Some(unused) = (0..self.len())
+                .find(|&position| fit.coefficients[position..].iter().step_by(self.len()).all(|x| *x == T::zero()))
+            {
+                fit.support.clone_from(&self.support);
+                fit.support.remove(unused);
+                self.replace(problem.atoms, &fit.support);
+                size = self.solve(&mut fit.coefficients);
+            }
         }
         fit.support.clone_from(&self.support);
         fit.residual = problem.atoms.residual(problem.signals, &fit.support, &fit.coefficients, &mut self.scratch);

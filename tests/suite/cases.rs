@@ -216,3 +216,21 @@ fn ill_conditioned_atoms_really_meet_the_tolerance() {
         }
     }
 }
+
+#[test]
+fn a_coefficient_that_cancels_to_zero_leaves_the_support() {
+    let dict = Dictionary::new(dmatrix![
+        -0.7990825_f32, -1.6477029, -0.20247895, -1.1542573, 1.3404139, 0.5213951;
+        682216.5, 428787.7, 1410976.6, -223890.97, -766539.9, 440407.38;
+        0.8570273, -0.18552849, 0.047127534, 0.5712007, -0.48092765, 1000000.0
+    ])
+    .unwrap();
+    let b = [0.94727165, 0.10976153, -0.22370109];
+    for selector in refitting() {
+        for answer in through_every_interface(&selector, &dict, &b, Stop::Sparsity(9)) {
+            let used: Vec<usize> = (0..6).filter(|&atom| answer.x[atom] != Wide::ZERO).collect();
+            assert_eq!(answer.support, used, "{selector:?}: {answer:?}");
+            assert!(answer.residual < 0.01, "{selector:?}: {answer:?}");
+        }
+    }
+}
