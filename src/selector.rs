@@ -70,6 +70,9 @@ pub trait BasisSelector: Configured + Debug + Send + Sync {
     ///
     /// Tolerances are on the Frobenius norm. An atom's correlation, or its coefficient for FOCUSS,
     /// is the norm over all signals. [`Bmp`] and non-negative [`Mmp`] return [`Error::Unsupported`].
+    ///
+    /// Snapshots that far outnumber the rows are first compressed to their rank, which changes the
+    /// result only by rounding. There is no need to reduce them by an SVD.
     fn select_joint<T: Scalar, R: Dim, C: Dim, S: RawStorage<T, R, C>>(
         &self,
         dict: &Dictionary<T>,

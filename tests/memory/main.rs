@@ -2,8 +2,11 @@
 //!
 //! This is a program of its own, with one test, because it counts every allocation of the process.
 
+mod mapped;
+
 use basis_selection::nalgebra::DMatrix;
 use basis_selection::{BasisSelector, Bmp, Dictionary, Focuss, Mmp, Ormp, RegularizedFocuss, Stop};
+use mapped::mapped_bytes;
 use peak_alloc::PeakAlloc;
 
 #[global_allocator]
@@ -22,7 +25,8 @@ fn a_one_sparse_signal_on_4_by_3000_takes_well_under_a_megabyte() {
             let before = HEAP.current_usage();
             assert_eq!(selector.select(&dict, signals.column(0), stop).unwrap().support(), [1234]);
             assert_eq!(selector.select_batch(&dict, &signals, stop).unwrap().nonzeros(), 1);
-            assert!(HEAP.peak_usage() - before < 400_000, "{selector:?}: {} bytes", HEAP.peak_usage() - before);
+            let bytes = HEAP.peak_usage() - before + mapped_bytes();
+            assert!(bytes < 400_000, "{selector:?}: {bytes} bytes");
         }
     }
 }
