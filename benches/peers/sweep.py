@@ -20,6 +20,7 @@ SHAPES = {
     "tiny": (8, 12, 3),
     "odd": (37, 101, 6),
     "coherent": (100, 400, 8),
+    "gridded": (200, 1500, 10),
     "tall": (8064, 1207, 30),
     "wide": (64, 100_000, 8),
 }
@@ -67,6 +68,8 @@ def dictionary(name: str, dtype: DTypeLike) -> Array:
     if name == "coherent":
         distance = np.subtract.outer(np.linspace(0, 1, rows), np.linspace(0, 1, count))
         atoms = (np.exp(-((distance / 0.03) ** 2)) + 0.001 * atoms).astype(dtype)
+    if name == "gridded":
+        atoms = np.cos(np.pi * np.outer(np.arange(rows) + 0.5, np.arange(count)) / count).astype(dtype)
     return unit(atoms)
 
 

@@ -8,7 +8,7 @@ use super::panels::Panels;
 use super::slots::Slots;
 use crate::kernel::matrix::{self, FEW};
 use crate::kernel::quantized::{LONGEST, Quantized, Quantizer};
-use crate::kernel::vector::Columns;
+use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, CACHE_BYTES, Element, padded};
 
 /// The size of the widest vector, and of a cache line.
@@ -17,6 +17,8 @@ const VECTOR_BYTES: usize = 64;
 pub struct Dense<T: Element> {
     matrix: DMatrix<T>,
     screen: OnceLock<Quantized>,
+    /// See [`Self::measure_crowding`].
+    pub crowding: f64,
     adjoint: OnceLock<Buffer<T>>,
     pub panels: Panels<T>,
     pub slots: OnceLock<Slots<T>>,
@@ -24,9 +26,9 @@ pub struct Dense<T: Element> {
 
 impl<T: Element> Dense<T> {
     pub fn new(matrix: DMatrix<T>, screen: Option<Quantized>) -> Self {
-        let panels = Panels::new(matrix.ncols());
+        let (panels, crowding) = (Panels::new(matrix.ncols()), Self::measure_crowding(&matrix));
         let screen = screen.map_or_else(OnceLock::new, OnceLock::from);
-        Self { matrix, screen, adjoint: OnceLock::new(), panels, slots: OnceLock::new() }
+        Self { matrix, screen, crowding, adjoint: OnceLock::new(), panels, slots: OnceLock::new() }
     }
 
     /// Whether a matrix of this shape gains from a screen, which a small or very flat one does not.
@@ -35,10 +37,31 @@ impl<T: Element> Dense<T> {
         len * count * saved > CACHE_BYTES / 3 && rows * size_of::<T>() > VECTOR_BYTES && len <= LONGEST && count >= 32
     }
 
+    /// About how many atoms lie too near each one for the screen to tell them apart, as on a fine
+    /// grid. It is judged from the angles between a few consecutive columns, and only bears on speed.
+    fn measure_crowding(matrix: &DMatrix<T>) -> f64 {
+        const PAIRS: usize = 8;
+        let (rows, count) = matrix.shape();
+        if !Self::suits_screen(rows, count) {
+            return 0.0;
+        }
+        let columns = Columns::packed(matrix.as_slice(), rows);
+        let sine = |pair: usize| {
+            let first = (2 * pair + 1) * count / (2 * PAIRS);
+            let (a, b) = (columns.column(first), columns.column(first + 1));
+            let cosine = vector::dot(a, b).power().sqrt() / (vector::norm(a) * vector::norm(b));
+            if cosine.is_finite() { (1.0 - cosine * cosine).max(1e-12).sqrt() } else { 1.0 }
+        };
+        (PAIRS as f64 / (0..PAIRS).map(sine).sum::<f64>() - 2.0).max(0.0)
+    }
+
     /// What makes the screen during the first read of a matrix that will not stay in cache.
-    pub fn quantizer(rows: usize, count: usize) -> Option<Quantizer<T::Part>> {
-        let eager = Self::suits_screen(rows, count) && rows * count * size_of::<T>() > CACHE_BYTES;
-        eager.then(|| Quantizer::new(rows * T::PARTS, count))
+    pub fn quantizer(matrix: &DMatrix<T>) -> Option<Quantizer<T::Part>> {
+        let ((rows, count), bytes) = (matrix.shape(), size_of_val(matrix.as_slice()));
+        // ORMP does without the screen on a crowded matrix that the last-level cache holds.
+        let may_go_unused = bytes <= 8 * CACHE_BYTES && Self::measure_crowding(matrix) > 8.0;
+        (Self::suits_screen(rows, count) && bytes > CACHE_BYTES && !may_go_unused)
+            .then(|| Quantizer::new(rows * T::PARTS, count))
     }
 
     pub fn has_screen(&self) -> bool {

@@ -48,7 +48,7 @@ impl<T: Scalar> Store<T> {
             return Err(Error::EmptyDictionary { rows, atoms: count });
         }
         let (mut norms, mut shifts) = (vec![0.0; count], Vec::new());
-        let (mut gains, mut screen) = (vec![T::Part::default(); padded(count)], Dense::<T>::quantizer(rows, count));
+        let (mut gains, mut screen) = (vec![T::Part::default(); padded(count)], Dense::quantizer(&matrix));
         // Tile by tile, so that the matrix comes from memory only once.
         let outputs = norms.chunks_mut(TILE).zip(gains.chunks_mut(TILE));
         for (tile, (columns, (norms, gains))) in matrix.as_mut_slice().chunks_mut(TILE * rows).zip(outputs).enumerate()

@@ -1,9 +1,9 @@
-//! Which way a call goes. The answer follows from shapes alone, never from what is cached, so that
-//! the same call always gives the same bits.
+//! Which way a call goes. The answer follows from the shapes and the dictionary's crowding, never
+//! from what is cached, so that the same call always gives the same bits.
 
 use super::{Job, Method};
 use crate::Scalar;
-use crate::dictionary::{Gram, Store};
+use crate::dictionary::Gram;
 use crate::kernel::CACHE_BYTES;
 use crate::kernel::quantized::Quantized;
 use crate::pursuit::Rule;
@@ -44,6 +44,9 @@ enum Source {
     Matrix,
 }
 
+/// With no table, a dozen signals at once keep rows of all atoms' overlaps, of up to this many bytes.
+const LONGEST_ROW: usize = 64 << 10;
+
 impl<'a, T: Scalar> Route<'a, T> {
     pub fn choose(job: &Job<'a, T>, load: Load) -> Self {
         let store = job.dict.store();
@@ -53,15 +56,14 @@ impl<'a, T: Scalar> Route<'a, T> {
             Source::Screen => (None, store.screen()),
             Source::Matrix => (None, None),
         };
-        // With no table, a dozen signals at once keep rows of all atoms' overlaps.
-        let is_small = store.dense().is_some() && screen.is_none() && store.count * size_of::<T>() <= 64 << 10;
+        let is_small = store.dense().is_some() && screen.is_none() && store.count * size_of::<T>() <= LONGEST_ROW;
         let in_products = match job.method {
             Method::Orthogonal(Rule::PositiveCorrelation) | Method::Focuss(_) => false,
             Method::Orthogonal(_) => gram.is_some() || is_small,
             Method::Matching(_) => gram.is_some(),
         };
         let compresses = match load {
-            Load::Joint(signals) => Costs::new(store, signals, job.stop.parts().1).favour_compression(&job.method),
+            Load::Joint(signals) => Costs::new(job, signals, false).favour_compression(&job.method),
             _ => false,
         };
         Self { gram, screen, in_products, compresses }
@@ -72,20 +74,20 @@ fn source<T: Scalar>(job: &Job<T>, load: Load) -> Source {
     let (store, (rows, count)) = (job.dict.store(), job.dict.shape());
     let Some(dense) = store.dense() else { return Source::Matrix };
     let bytes = size_of_val(dense.columns().data);
-    let plain = if dense.has_screen() { Source::Screen } else { Source::Matrix };
-    let signals = match (&job.method, load) {
+    let signals = if let Load::Separate(signals) | Load::Masked(signals) = load { signals } else { 1 };
+    let costs = Costs::new(job, signals, matches!(load, Load::Masked(_)));
+    let plain = if dense.has_screen() && !costs.crowd_out_screen() { Source::Screen } else { Source::Matrix };
+    match (&job.method, load) {
         // A masked product reads only the observed rows, and a batch shares each product.
         (Method::Orthogonal(Rule::Correlation | Rule::Reduction), Load::Masked(8..)) if bytes <= CACHE_BYTES => {
             return Source::Matrix;
         }
         (_, Load::Masked(_)) => return if bytes <= CACHE_BYTES / 2 { Source::Matrix } else { plain },
         (Method::Orthogonal(Rule::PositiveCorrelation), _) => return plain,
-        (_, Load::Separate(signals)) => signals,
-        (_, Load::Joint(_)) => 1,
-    };
+        _ => {}
+    }
     // Keeping a column costs little beside computing it, and a dictionary usually serves many calls.
     let kept = if count <= 16 * rows.max(16) && count <= 4096 { Source::GramOnDemand } else { Source::Matrix };
-    let costs = Costs::new(store, signals, job.stop.parts().1);
     let unscreened = match load {
         Load::Joint(_) => true,
         _ if plain == Source::Matrix => true,
@@ -113,14 +115,30 @@ struct Costs {
     /// Of one number.
     bytes: f64,
     parts: f64,
+    masked: bool,
+    /// The dictionary's, for ORMP. The screen cannot bound its scores among the neighbours of a pick.
+    crowding: f64,
 }
 
 impl Costs {
-    fn new<T: Scalar>(store: &Store<T>, signals: usize, budget: usize) -> Self {
+    fn new<T: Scalar>(job: &Job<T>, signals: usize, masked: bool) -> Self {
+        let (store, budget) = (job.dict.store(), job.stop.parts().1);
+        let is_ormp = matches!(job.method, Method::Orthogonal(Rule::Reduction));
+        let crowding = store.dense().filter(|_| is_ormp).map_or(0.0, |dense| dense.crowding);
         let rank = store.rows.min(store.count);
         let picks = if budget < rank { budget } else { rank.min(4.max(store.rows / 8)) } as f64;
         let (rows, atoms, signals) = (store.rows as f64, store.count as f64, signals as f64);
-        Self { rows, atoms, signals, picks, bytes: size_of::<T>() as f64, parts: T::PARTS as f64 }
+        Self { rows, atoms, signals, picks, bytes: size_of::<T>() as f64, parts: T::PARTS as f64, masked, crowding }
+    }
+
+    /// Whether scoring each pick's neighbours one by one takes longer than products with the whole matrix.
+    fn crowd_out_screen(&self) -> bool {
+        let Self { rows: m, atoms: n, signals, picks, bytes, .. } = *self;
+        // In inner products, one read of the matrix serves several signals, or a lone one's guesses.
+        let fewest = if self.masked { 1.0 } else { 3.0 };
+        let served = if n * bytes <= LONGEST_ROW as f64 { signals.clamp(fewest, 12.0) } else { 1.0 };
+        let reading = signals * picks / served * m * n * bytes * FROM_CACHE;
+        self.crowding > 0.0 && self.of(Source::Matrix).max(reading) < self.of(Source::Screen)
     }
 
     /// Whether the snapshots that it saves repay Gram-Schmidt on the rows, in multiply-adds of GEMM.
@@ -132,7 +150,7 @@ impl Costs {
 
     /// The time of the whole call, on a dictionary with no table yet.
     fn of(&self, source: Source) -> f64 {
-        let Self { rows: m, atoms: n, signals, picks, bytes, parts } = *self;
+        let Self { rows: m, atoms: n, signals, picks, bytes, parts, masked, crowding } = *self;
         let (column, steps) = (n * bytes, signals * picks);
         let passes = column * (signals * m * GEMM * parts + steps * (picks / 4.0 + 4.0) * FROM_CACHE);
         // Signals share the passes over the matrix that give their columns.
@@ -147,7 +165,9 @@ impl Costs {
             Source::Matrix => steps * product + passes,
             // A step reads one byte per part, bounds each score, and orthogonalizes one atom.
             Source::Screen => {
-                steps * ((n * (m * parts + 40.0) + m * bytes * (2.5 * picks + 10.0)) * FROM_CACHE + 300.0)
+                let step = (n * (m * parts + 40.0) + m * bytes * (2.5 * picks + 10.0)) * FROM_CACHE + 300.0;
+                let neighbours = crowding * (3.5 * m * bytes * picks * FROM_CACHE + 250.0);
+                steps * (step + neighbours * if masked { 2.0 } else { 1.0 })
             }
         }
     }

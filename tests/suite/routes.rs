@@ -6,6 +6,7 @@ use crate::common::*;
 for_all_scalars!(
     every_small_size,
     coherent_atoms,
+    crowded_atoms,
     screened_signals,
     guesses_on_a_large_screen,
     several_blocks_of_the_screen,
@@ -118,6 +119,20 @@ fn coherent_atoms<T: Scalar>() {
             tally.all_interfaces(&dict, b.as_slice(), 6);
         }
         tally.batch(&a, &sparse_signals(&a, 30, 300, &mut rng), 2, 14, 0.0);
+    }
+    tally.finish();
+}
+
+/// In order, a fine grid keeps ORMP off the screen. Shuffled, it does not.
+fn crowded_atoms<T: Scalar>() {
+    let (mut rng, mut tally) = (rng(12), Tally::default());
+    let (rows, atoms) = (70, 2003);
+    let grid = bumps::<T>(rows, atoms, 0.03) + gaussian::<T>(rows, atoms, &mut rng) * scalar::<T>(0.003);
+    for stride in [1, 701] {
+        let a = DMatrix::from_fn(rows, atoms, |row, atom| grid[(row, atom * stride % atoms)]);
+        let signals = sparse_signals(&a, 7, 13, &mut rng);
+        tally.batch(&a, &signals, 1, 5, 0.0);
+        tally.all_interfaces(&Dictionary::new(a).unwrap(), signals.column(1).as_slice(), 5);
     }
     tally.finish();
 }
