@@ -62,6 +62,9 @@ pub enum Error {
     /// The selector does not offer this kind of selection.
     #[error("{0}")]
     Unsupported(&'static str),
+    /// A [`Watch`](crate::Watch) ended the call.
+    #[error("the call was cancelled")]
+    Cancelled,
     /// There were no signals to learn from, or only zero signals.
     #[error("nothing to learn from: {signals} signals were given, and none is non-zero")]
     NothingToLearn {

@@ -1,16 +1,16 @@
 //! What a selector hands back, before it is put into the caller's units.
 
-use crate::Termination;
+use crate::{Scalar, Termination};
 
-/// A selection for unit atoms and a safely scaled signal.
+/// An answer to a [`Problem`](crate::Problem), in its units. The problem's methods make and read it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fit<T> {
-    pub support: Vec<usize>,
+    pub(crate) support: Vec<usize>,
     /// For each signal in turn, one coefficient per atom of the support.
-    pub coefficients: Vec<T>,
-    pub residual: f64,
-    pub termination: Termination,
-    pub trace: Trace,
+    pub(crate) coefficients: Vec<T>,
+    pub(crate) residual: f64,
+    pub(crate) termination: Termination,
+    pub(crate) trace: Trace,
 }
 
 /// How a selection came about.
@@ -21,14 +21,50 @@ pub struct Trace {
     pub residuals: Vec<f64>,
     /// Already in the caller's units.
     pub objective: Vec<f64>,
+    /// A convex solver's duality gap, already in the caller's units.
+    pub gap: Option<f64>,
     pub starts: usize,
     pub iterations: usize,
 }
 
-impl<T> Fit<T> {
+impl<T: Scalar> Fit<T> {
+    /// ‖B − AX‖, by which the fits of one problem compare.
+    pub fn residual_norm(&self) -> f64 {
+        self.residual
+    }
+
+    /// The squared norm of each atom's coefficients.
+    #[inline]
+    pub(crate) fn powers(&self) -> impl Iterator<Item = f64> {
+        let (len, x) = (self.support.len(), &self.coefficients);
+        (0..len).map(move |position| {
+            let (mut at, mut power) = (position + len, x[position].power());
+            while at < x.len() {
+                (at, power) = (at + len, power + x[at].power());
+            }
+            power
+        })
+    }
+
+    /// Leaves out the atoms whose [power](Self::powers) is at most `limit`; false if there were none.
+    pub(crate) fn drop_up_to(&mut self, limit: f64) -> bool {
+        let any = self.powers().any(|power| power <= limit);
+        if any {
+            self.retain(&self.powers().map(|power| power > limit).collect::<Vec<_>>());
+        }
+        any
+    }
+
+    /// Keeps the atoms at the positions that are `kept`.
+    pub(crate) fn retain(&mut self, kept: &[bool]) {
+        let mut kept = kept.iter().cycle();
+        self.support.retain(|_| kept.next() == Some(&true));
+        self.coefficients.retain(|_| kept.next() == Some(&true));
+    }
+
     /// Becomes the empty selection for a signal of this norm, and keeps its allocations.
     #[inline]
-    pub fn reset(&mut self, norm: f64) {
+    pub(crate) fn reset(&mut self, norm: f64) {
         self.support.clear();
         self.coefficients.clear();
         self.residual = norm;
@@ -36,6 +72,6 @@ impl<T> Fit<T> {
         self.trace.residuals.clear();
         self.trace.residuals.push(norm);
         self.trace.objective.clear();
-        (self.trace.starts, self.trace.iterations) = (1, 0);
+        (self.trace.gap, self.trace.starts, self.trace.iterations) = (None, 1, 0);
     }
 }

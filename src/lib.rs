@@ -68,15 +68,21 @@
 
 mod codes;
 mod compiled;
+pub mod continuous;
 mod dictionary;
 mod engine;
 mod error;
 mod fit;
 mod focuss;
-mod goal;
 mod kernel;
+mod lasso;
 mod learn;
 mod limits;
+mod linalg;
+mod local;
+#[doc(hidden)]
+pub mod plan;
+mod problem;
 pub mod problems;
 mod pursuit;
 mod random;
@@ -85,20 +91,27 @@ mod selection;
 mod selector;
 mod signal;
 mod stop;
+mod tables;
+mod watch;
 
 pub use codes::{Code, Codes};
-pub use dictionary::{AtomInfo, Dictionary, Operator, check_adjoint};
+pub use dictionary::*;
 pub use error::Error;
-pub use focuss::{DiversityMeasure, Focuss, GaussianEntropy, Lp, RegularizedFocuss, ShannonEntropy};
-pub use learn::{DictionaryLearner, Learned, LearningEnd, LearningStream, Prior, Progress, Regularization};
+pub use fit::Fit;
+pub use focuss::*;
+pub use lasso::*;
+pub use learn::*;
 pub use nalgebra;
+pub use nalgebra_sparse;
+pub use problem::Problem;
 pub use pursuit::{Bmp, Mmp, Ormp};
 pub use rand;
 pub use scalar::{ComplexScalar, Scalar};
 pub use selection::{JointSelection, Selection};
-pub use selector::BasisSelector;
+pub use selector::{AnySelector, BasisSelector, Request};
 pub use signal::Signal;
 pub use stop::{Stop, Termination};
+pub use watch::Watch;
 
 /// Runs the README's code.
 #[cfg(doctest)]

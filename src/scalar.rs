@@ -8,6 +8,7 @@ use crate::kernel::Element;
 /// `f32`, `f64`, `Complex<f32>` or `Complex<f64>`. The trait is sealed.
 ///
 /// It extends [`nalgebra::ComplexField`] and `Copy`, so it is the only bound that generic code needs.
+#[expect(private_bounds, reason = "they seal the trait and keep their methods out of users' code")]
 pub trait Scalar: Element + Compiled {}
 
 impl Scalar for f32 {}

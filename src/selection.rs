@@ -78,6 +78,11 @@ impl<T: Scalar> Selection<T> {
         self.fit.trace.iterations + self.picks().len()
     }
 
+    /// For a convex solver, a bound on how far its objective is above the least possible.
+    pub fn duality_gap(&self) -> Option<f64> {
+        self.fit.trace.gap
+    }
+
     /// Ax, which also fills in the samples that a mask left out.
     ///
     /// # Errors
@@ -129,6 +134,36 @@ impl<T: Scalar> JointSelection<T> {
     /// Why the search ended.
     pub fn termination(&self) -> Termination {
         self.fit.termination
+    }
+
+    /// The atoms in the order in which a pursuit picked them, as for [`Selection::picks`].
+    pub fn picks(&self) -> &[usize] {
+        &self.fit.trace.picks
+    }
+
+    /// The residual norm after each of the [`picks`](Self::picks).
+    pub fn residual_history(&self) -> &[f64] {
+        &self.fit.trace.residuals[1..]
+    }
+
+    /// As for [`Selection::objective_history`].
+    pub fn objective_history(&self) -> &[f64] {
+        &self.fit.trace.objective
+    }
+
+    /// As for [`Selection::starts`].
+    pub fn starts(&self) -> usize {
+        self.fit.trace.starts
+    }
+
+    /// As for [`Selection::iterations`].
+    pub fn iterations(&self) -> usize {
+        self.fit.trace.iterations + self.picks().len()
+    }
+
+    /// For a convex solver, a bound on how far its objective is above the least possible.
+    pub fn duality_gap(&self) -> Option<f64> {
+        self.fit.trace.gap
     }
 
     /// AX, one column per signal.

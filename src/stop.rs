@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::Error;
-use crate::error::require_non_negative;
+use crate::error::{require, require_non_negative};
 
 /// When a selection is complete.
 ///
@@ -15,30 +15,44 @@ use crate::error::require_non_negative;
 /// assert_eq!(stop, Stop::RelTolAtMost(0.05, 16));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Stop {
     /// ‖b − Ax‖₂ ≤ e: a norm, not its square. `Tol(0.0)` means "to rounding error".
     ///
-    /// A tolerance just under the norm of the noise forces spurious atoms in. If you know only the
-    /// noise's σ, allow a margin, such as 1.15·σ·√m, or use [`Stop::Auto`].
+    /// A tolerance under the norm of the noise forces spurious atoms in, and one over it loses weak
+    /// ones. If you know only the noise's σ, take e = σ·(√m + 1.2), which real noise exceeds one time
+    /// in twenty. On long signals [`Stop::Auto`] finds weaker atoms than any tolerance can.
     Tol(f64),
     /// ‖b − Ax‖₂ ≤ r·‖b‖₂.
     RelTol(f64),
-    /// At most this many distinct atoms. A budget beyond the rank is no error.
+    /// At most this many distinct atoms, or groups. A budget beyond the rank is no error.
     Sparsity(usize),
-    /// The noise is white and its level unknown: use the number of atoms k ≤ m/2 that describes
-    /// the signal most briefly. That may be none. The description length is
+    /// The noise is white and its level unknown: keep the atoms that noise cannot account for. That
+    /// may be none.
     ///
-    /// c·\[(m−k)·ln(‖r‖²/(m−k)) + k·ln((‖b‖²−‖r‖²)/k)\] + ln(k(m−k)) + 2·ln C(n,k)
+    /// With k atoms kept, the next r are kept too if
     ///
-    /// for m samples and n atoms, where c is the number of signals, doubled if they are complex.
+    /// C(n − k, r) · P(Beta(c·(m − k − r)/2, c·r/2) ≤ ‖r₍ₖ₊ᵣ₎‖²/‖rₖ‖²) < 0.005/r²
+    ///
+    /// for m samples and n atoms, where c is the number of independent snapshots, doubled if they are
+    /// complex. The left side bounds the chance that any r atoms fit white noise that well, so noise
+    /// adds an atom to under 1% of selections. After a refit, an atom that explains no more than noise
+    /// would is dropped again. A dictionary with at least m − 1 atoms may use at most m/2.
     Auto,
+    /// Minimize ½‖b − Ax‖² + λ·d(x), where d is the selector's measure of sparsity.
+    ///
+    /// For a pursuit d counts the atoms, or the groups, and the search ends at the first that lowers
+    /// ½‖b − Ax‖² by no more than λ. For the [`Lasso`](crate::Lasso) it is ‖x‖₁.
+    Penalty(f64),
     /// [`Stop::Tol`] with a budget; see [`Stop::at_most`].
     TolAtMost(f64, usize),
     /// [`Stop::RelTol`] with a budget; see [`Stop::at_most`].
     RelTolAtMost(f64, usize),
     /// [`Stop::Auto`] with a budget; see [`Stop::at_most`].
     AutoAtMost(usize),
+    /// [`Stop::Penalty`] with a budget; see [`Stop::at_most`].
+    PenaltyAtMost(f64, usize),
 }
 
 /// What a [`Stop`] asks for besides its budget.
@@ -47,6 +61,7 @@ pub enum Target {
     Absolute(f64),
     Relative(f64),
     Noise,
+    Penalty(f64),
     Nothing,
 }
 
@@ -60,6 +75,7 @@ impl Stop {
             Target::Absolute(tolerance) => Self::TolAtMost(tolerance, budget),
             Target::Relative(ratio) => Self::RelTolAtMost(ratio, budget),
             Target::Noise => Self::AutoAtMost(budget),
+            Target::Penalty(lambda) => Self::PenaltyAtMost(lambda, budget),
             Target::Nothing => Self::Sparsity(budget),
         }
     }
@@ -74,6 +90,8 @@ impl Stop {
             Self::TolAtMost(tolerance, budget) => (Target::Absolute(tolerance), budget),
             Self::RelTolAtMost(ratio, budget) => (Target::Relative(ratio), budget),
             Self::AutoAtMost(budget) => (Target::Noise, budget),
+            Self::Penalty(lambda) => (Target::Penalty(lambda), usize::MAX),
+            Self::PenaltyAtMost(lambda, budget) => (Target::Penalty(lambda), budget),
         }
     }
 
@@ -91,6 +109,9 @@ impl Stop {
         match self.parts().0 {
             Target::Absolute(tolerance) => require_non_negative("the tolerance", tolerance),
             Target::Relative(ratio) => require_non_negative("the relative tolerance", ratio),
+            Target::Penalty(lambda) => {
+                require(lambda >= 0.0 && lambda.is_finite(), "the penalty λ", lambda, "finite and not negative")
+            }
             Target::Noise | Target::Nothing => Ok(()),
         }
     }
@@ -98,6 +119,7 @@ impl Stop {
 
 /// Why a selection ended. In every case the result is the best fit found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Termination {
     /// The residual is within the tolerance; for a tolerance of zero, it is rounding error.
@@ -108,10 +130,13 @@ pub enum Termination {
     ExactFit,
     /// [`Stop::Auto`] takes what remains for noise.
     NoiseReached,
+    /// No further atom is worth the λ of [`Stop::Penalty`].
+    PenaltyReached,
     /// No further atom lowers the residual.
     #[default]
     NoAtomHelps,
-    /// A FOCUSS iteration settled at a point that meets no other rule.
+    /// An iteration settled at a point that meets no other rule. For a convex solver, the duality gap
+    /// is within its stated bound.
     Converged,
     /// The selector's iteration limit was hit.
     IterationLimit,
@@ -128,6 +153,7 @@ impl fmt::Display for Termination {
             Self::BudgetReached => "budget reached",
             Self::ExactFit => "exact fit",
             Self::NoiseReached => "only noise remains",
+            Self::PenaltyReached => "no atom is worth its penalty",
             Self::NoAtomHelps => "no atom helps",
             Self::Converged => "converged",
             Self::IterationLimit => "iteration limit hit",

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -33,6 +34,9 @@ class Timing:
 
 @functools.cache
 def worker() -> str:
+    """The program that times this crate: `WORKER`, to compare revisions, or else a fresh build."""
+    if given := os.environ.get("WORKER"):
+        return given
     command = ["cargo", "build", "--release", "--bench", "worker", "--message-format=json-render-diagnostics"]
     lines = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     return [path for line in lines if (path := json.loads(line).get("executable"))][-1]

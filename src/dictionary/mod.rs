@@ -1,8 +1,10 @@
 //! Dictionaries: dense or matrix-free, with the tables derived from them.
 
 mod atoms;
+mod compiled;
 mod dense;
 mod gram;
+mod groups;
 mod mask;
 mod operator;
 mod panels;
@@ -15,13 +17,16 @@ use std::sync::Arc;
 
 use nalgebra::{DMatrix, DVector};
 
-pub use self::atoms::Atoms;
-pub use self::gram::Gram;
-pub use self::mask::Mask;
-pub use self::operator::{AtomInfo, Operator, check_adjoint, check_finite};
-pub use self::slots::Slots;
-pub use self::store::Store;
-pub use self::structured::Recipe;
+pub(crate) use self::atoms::Atoms;
+pub(crate) use self::compiled::Dictionaries;
+pub(crate) use self::gram::Gram;
+pub(crate) use self::groups::Groups;
+pub(crate) use self::mask::Mask;
+use self::operator::check_finite;
+pub use self::operator::{AtomInfo, Operator, check_adjoint};
+pub(crate) use self::slots::Slots;
+pub(crate) use self::store::Store;
+pub(crate) use self::structured::Recipe;
 use crate::error::{require, require_fit};
 use crate::kernel::scaling::{shifted, shifted_element};
 use crate::kernel::{Real, padded, vectorized};
@@ -54,7 +59,7 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If the matrix is empty, or holds a NaN or an infinity.
     pub fn new(atoms: DMatrix<T>) -> Result<Self, Error> {
-        T::engine().store_matrix(atoms).map(Self::from_store)
+        T::dictionaries().store_matrix(atoms).map(Self::from_store)
     }
 
     /// Takes a matrix-free dictionary. A small one is stored as a matrix, which is faster.
@@ -63,7 +68,7 @@ impl<T: Scalar> Dictionary<T> {
     /// If the operator is empty or past the [size limit](crate#size-limits), or if a column's norm
     /// is not finite, or so extreme that the operator's own products could leave the range.
     pub fn from_operator(operator: impl Operator<T>) -> Result<Self, Error> {
-        T::engine().store_operator(Arc::new(operator)).map(Self::from_store)
+        T::dictionaries().store_operator(Arc::new(operator)).map(Self::from_store)
     }
 
     fn from_store(store: Store<T>) -> Self {

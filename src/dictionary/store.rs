@@ -10,7 +10,7 @@ use nalgebra::DMatrix;
 
 use super::dense::Dense;
 use super::operator::{check_shape, write_column};
-use super::{AtomInfo, Operator, write_gains};
+use super::{AtomInfo, Groups, Operator, write_gains};
 use crate::error::require;
 use crate::kernel::quantized::{Quantized, Quantizer, TILE};
 use crate::kernel::scaling::{is_safe, make_safe, shifted_element};
@@ -35,6 +35,8 @@ pub struct Store<T: Scalar> {
     pub norms: Vec<f64>,
     /// Their reciprocals, padded. Zero columns have zero.
     pub gains: Vec<T::Part>,
+    /// Groups whose unit atoms are orthonormal, or zero.
+    pub groups: Option<Groups>,
     /// The caller's column is the stored one times 2^shift. Empty if all are zero.
     shifts: Vec<i32>,
     /// The operator that the columns come from, even if they were then stored.
@@ -107,7 +109,7 @@ impl<T: Scalar> Store<T> {
     }
 
     fn new(rows: usize, source: Source<T>, norms: Vec<f64>, gains: Vec<T::Part>) -> Self {
-        Self { rows, count: norms.len(), source, norms, gains, shifts: Vec::new(), origin: None }
+        Self { rows, count: norms.len(), source, norms, gains, groups: None, shifts: Vec::new(), origin: None }
     }
 
     pub fn described_by(self, origin: Arc<dyn Operator<T>>) -> Self {

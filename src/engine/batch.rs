@@ -3,24 +3,25 @@
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::route::{Load, Route};
-use super::{Job, Workspace};
+use super::{Job, Run, Workspace};
 use crate::codes::Segment;
+use crate::plan::Load;
 use crate::signal::Signals;
-use crate::{Codes, Error, Scalar};
+use crate::{BasisSelector, Codes, Error, Scalar};
 
 pub fn batch<T: Scalar>(
     job: &Job<T>,
     signals: Signals<T>,
     observed: Option<&DMatrix<bool>>,
 ) -> Result<Codes<T>, Error> {
-    job.validate("signals", signals.shape(), observed.map(DMatrix::shape))?;
+    job.validate("signals", signals.shape(), observed.map(DMatrix::shape), false)?;
     let (len, (rows, atoms)) = (signals.count(), job.dict.shape());
-    let route = Route::choose(job, Load::separate(len, observed.is_some()));
+    let route = job.route(Load::separate(len, observed.is_some()));
+    let run = Run { job, route, monitor: &job.monitor(len), traced: false };
 
     // Long enough to be worth a task and to fill GEMM's blocks, short enough to balance the threads.
     let work = rows.saturating_mul(atoms);
-    let shortest = match (job.method.is_pursuit(), route.in_products) {
+    let shortest = match (job.selector.profile().is_pursuit(), route.in_products) {
         (true, true) => ((1 << 20) / work).clamp(64, 192),
         (true, false) => ((1 << 18) / work).clamp(1, 64),
         (false, _) => 1,
@@ -34,7 +35,7 @@ pub fn batch<T: Scalar>(
         let mut segment = Segment::with_capacity(columns.len(), columns.len() * expected.min(64));
         Workspace::lend(job, |workspace| {
             let observed = observed.map(DMatrix::as_slice);
-            workspace.solve_separately(job, route, signals, columns, observed, false, &mut |fit| segment.push(fit))
+            workspace.solve_separately(run, signals, columns, observed, &mut |fit| segment.push(fit))
         })?;
         segment.shrink_to_fit();
         Ok(segment)

@@ -2,9 +2,9 @@
 
 use crate::dictionary::Atoms;
 use crate::fit::Fit;
-use crate::goal::Goal;
 use crate::kernel::scaling::{shifted, shifted_element};
 use crate::kernel::{Buffer, refill, vector};
+use crate::problem::Goal;
 use crate::{Scalar, Termination};
 
 #[derive(Default)]
@@ -77,9 +77,7 @@ impl<T: Scalar> Courier<T> {
             fit.residual = atoms.residual(signals, &fit.support, &self.coefficients, &mut self.residual);
             let is_kept = |position: usize| fit.coefficients[position..].iter().step_by(len).any(|x| *x != T::zero());
             let kept: Vec<bool> = (0..len).map(is_kept).collect();
-            let mut keep = kept.iter().cycle();
-            fit.support.retain(|_| keep.next() == Some(&true));
-            fit.coefficients.retain(|_| keep.next() == Some(&true));
+            fit.retain(&kept);
             let size = vector::norm(&self.coefficients);
             let unbudgeted = Goal { budget: usize::MAX, ..*goal };
             fit.termination = unbudgeted.verdict(fit.residual, fit.support.len(), size, Termination::OutOfRange);

@@ -1,90 +1,86 @@
 //! Validation, scaling, routing and batching, once for all selectors.
 
 mod batch;
+mod compiled;
 mod deliver;
-mod route;
 mod snapshots;
 mod workspace;
 
 pub use self::batch::batch;
-use self::route::{Load, Route};
+pub use self::compiled::Engine;
 pub use self::workspace::Workspace;
 use crate::error::require_fit;
 use crate::fit::Fit;
-use crate::focuss::Settings;
 use crate::limits::check_size;
-use crate::pursuit::Rule;
+use crate::plan::{Call, Load, Route};
 use crate::signal::Signals;
-use crate::{Dictionary, Error, Scalar, Stop};
-
-/// A selector's algorithm and parameters.
-#[derive(Clone, Debug)]
-pub enum Method {
-    /// BMP, with its limit on picks.
-    Matching(Option<usize>),
-    /// MMP or ORMP.
-    Orthogonal(Rule),
-    /// Either kind of FOCUSS.
-    Focuss(Box<Settings>),
-}
-
-impl Method {
-    /// Checks the parameters, for a dictionary of this shape.
-    pub fn validate<T: Scalar>(&self, shape: (usize, usize)) -> Result<(), Error> {
-        match self {
-            Self::Orthogonal(Rule::PositiveCorrelation) if T::COMPLEX => {
-                Err(Error::Unsupported("non-negative coefficients need real scalars, but these are complex"))
-            }
-            Self::Focuss(settings) => settings.validate(shape),
-            _ => Ok(()),
-        }
-    }
-    fn is_pursuit(&self) -> bool {
-        matches!(self, Self::Matching(_) | Self::Orthogonal(_))
-    }
-}
+use crate::watch::Monitor;
+use crate::{AnySelector, BasisSelector, Dictionary, Error, Request, Scalar, Stop};
 
 /// Everything about a call but its signals.
 pub struct Job<'a, T: Scalar> {
-    pub method: Method,
+    pub selector: AnySelector,
     pub dict: &'a Dictionary<T>,
     pub stop: Stop,
-    /// After the first, a pursuit's atom must explain this many times a sample's mean square.
-    pub penalty: f64,
+    /// The λ of a [`Stop::Penalty`] that applies as well as `stop`.
+    pub penalty: Option<f64>,
+}
+
+/// What the threads of one call share.
+#[derive(Clone, Copy)]
+pub struct Run<'a, T: Scalar> {
+    job: &'a Job<'a, T>,
+    route: Route<'a, T>,
+    monitor: &'a Monitor<'a>,
+    /// Whether the picks and the residual after each are wanted.
+    traced: bool,
 }
 
 impl<'a, T: Scalar> Job<'a, T> {
-    pub fn new(method: Method, dict: &'a Dictionary<T>, stop: Stop) -> Self {
-        Self { method, dict, stop, penalty: 0.0 }
+    pub fn new(selector: AnySelector, dict: &'a Dictionary<T>, stop: Stop) -> Self {
+        Self { selector, dict, stop, penalty: None }
     }
 
-    fn validate(&self, what: &'static str, shape: (usize, usize), mask: Option<(usize, usize)>) -> Result<(), Error> {
+    fn validate(
+        &self,
+        what: &'static str,
+        shape: (usize, usize),
+        mask: Option<(usize, usize)>,
+        joint: bool,
+    ) -> Result<(), Error> {
         self.stop.validate()?;
         self.dict.require_samples(what, shape)?;
         mask.map_or(Ok(()), |mask| require_fit(mask == shape, ("mask", mask), (what, shape)))?;
-        self.method.validate::<T>(self.dict.shape())
+        let grouped = self.dict.store().groups.is_some();
+        self.selector.check(&Request { joint, grouped, ..Request::new::<T>(self.dict.shape(), self.stop) })
+    }
+
+    fn route(&self, load: Load) -> Route<'a, T> {
+        let call = Call { store: self.dict.store(), profile: self.selector.profile(), budget: self.stop.parts().1 };
+        Route::choose(&call, load)
+    }
+
+    fn monitor(&self, signals: usize) -> Monitor<'_> {
+        Monitor::new(self.selector.watch.as_ref(), signals)
     }
 }
 
 /// Solves one signal.
 pub fn one<T: Scalar>(job: &Job<T>, signal: &[T], observed: Option<&[bool]>) -> Result<Fit<T>, Error> {
-    job.validate("signal", (signal.len(), 1), observed.map(|observed| (observed.len(), 1)))?;
-    let route = Route::choose(job, Load::separate(1, observed.is_some()));
+    job.validate("signal", (signal.len(), 1), observed.map(|observed| (observed.len(), 1)), false)?;
+    let run =
+        Run { job, route: job.route(Load::separate(1, observed.is_some())), monitor: &job.monitor(1), traced: true };
     Workspace::lend(job, |workspace| {
         let mut result = Fit::default();
-        let signals = Signals::packed(signal, 1);
-        workspace.solve_separately(job, route, signals, 0..1, observed, true, &mut |fit| result = fit.clone())?;
+        workspace.solve_separately(run, Signals::packed(signal, 1), 0..1, observed, &mut |fit| result = fit.clone())?;
         Ok(result)
     })
 }
 
 /// Solves signals that share a support.
 pub fn joint<T: Scalar>(job: &Job<T>, signals: Signals<T>) -> Result<Fit<T>, Error> {
-    job.validate("signals", signals.shape(), None)?;
-    if matches!(job.method, Method::Matching(_) | Method::Orthogonal(Rule::PositiveCorrelation)) {
-        return Err(Error::Unsupported("BMP and non-negative MMP have no joint selection; use MMP, ORMP or FOCUSS"));
-    }
+    job.validate("signals", signals.shape(), None, true)?;
     check_size::<T>("correlations of a joint selection", job.dict.atom_count(), signals.count())?;
-    let route = Route::choose(job, Load::Joint(signals.count()));
-    Workspace::lend(job, |workspace| workspace.solve_jointly(job, route, signals))
+    let run = Run { job, route: job.route(Load::Joint(signals.count())), monitor: &job.monitor(1), traced: true };
+    Workspace::lend(job, |workspace| workspace.solve_jointly(run, signals))
 }

@@ -5,10 +5,10 @@
 
 use crate::dictionary::Atoms;
 use crate::fit::Fit;
-use crate::goal::{Goal, Shape};
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, matrix};
-use crate::pursuit::Orthonormal;
+use crate::linalg::Orthonormal;
+use crate::problem::{Goal, Shape};
 use crate::{Scalar, Termination};
 
 pub struct Compressed<T: Scalar> {

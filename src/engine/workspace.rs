@@ -4,20 +4,20 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::deliver::Courier;
-use super::route::Route;
 use super::snapshots::Compressed;
-use super::{Job, Method};
+use super::{Job, Run};
 use crate::dictionary::{Atoms, Mask};
 use crate::fit::Fit;
-use crate::goal::{Goal, Shape};
 use crate::kernel::scaling::{Scaled, make_safe, make_safe_given, shifted};
-use crate::kernel::{Buffer, refill, vector};
-use crate::pursuit::{Block, GramPursuit, Matching, Problem, Pursuit, Task};
+use crate::kernel::{Buffer, allocated_bytes, refill, vector};
+use crate::plan::Route;
+use crate::problem::auto::independent_snapshots;
+use crate::problem::{Block, Goal, Scratch, Shape};
 use crate::signal::Signals;
-use crate::{Error, Scalar, Termination, focuss};
+use crate::{BasisSelector, Error, Scalar, Termination};
 
-/// A thread keeps its workspace for the next call if that holds up to about this many numbers.
-const KEEP_UP_TO: usize = 1 << 22;
+/// A thread keeps its workspace for the next call if that holds up to about this many bytes.
+const KEEP_UP_TO: usize = 32 << 20;
 
 type Receiver<'a, T> = &'a mut dyn FnMut(&Fit<T>);
 
@@ -32,38 +32,22 @@ pub struct Workspace<T: Scalar> {
     /// The signals that need no search: each with the number of `goals` before it.
     trivial: Vec<(usize, Goal)>,
     masks: Vec<Mask<T>>,
-    gram: GramPursuit<T>,
-    solvers: Solvers<T>,
+    scratch: Scratch,
+    courier: Courier<T>,
+    /// The bytes of all buffers that were made while this workspace was in use.
+    bytes: usize,
     fit: Fit<T>,
     empty: Fit<T>,
-}
-
-#[derive(Default)]
-struct Solvers<T: Scalar> {
-    pursuit: Pursuit<T>,
-    matching: Matching<T>,
-    focuss: focuss::Solver<T>,
-    courier: Courier<T>,
-}
-
-impl<T: Scalar> Solvers<T> {
-    fn solve(&mut self, method: &Method, problem: &Problem<T>, correlations: Option<&[T]>, fit: &mut Fit<T>) {
-        match method {
-            Method::Matching(max_picks) => self.matching.run(problem, correlations, *max_picks, fit),
-            Method::Orthogonal(rule) => self.pursuit.run(problem, *rule, fit),
-            Method::Focuss(settings) => self.focuss.run(settings, problem, &mut self.pursuit, fit),
-        }
-    }
 }
 
 /// The goal for `signals` columns of `rows` samples that were scaled together.
 #[inline]
 fn goal_for<T: Scalar>(job: &Job<T>, scaled: Scaled, rows: usize, signals: usize) -> Goal {
     let mut goal = Goal::new::<T>(job.stop, Shape { rows, atoms: job.dict.atom_count(), signals }, scaled);
-    if job.penalty > 0.0 {
-        goal.min_gain = job.penalty * scaled.norm * scaled.norm / rows as f64;
+    if let Some(groups) = &job.dict.store().groups {
+        goal.choices = groups.count();
     }
-    goal
+    job.penalty.map_or(goal, |lambda| goal.penalized(lambda))
 }
 
 #[inline]
@@ -71,7 +55,7 @@ fn is_trivial(goal: &Goal) -> bool {
     goal.budget == 0 || goal.norm <= goal.tolerance.unwrap_or(0.0)
 }
 
-fn leave_empty<'a, T>(goal: &Goal, fit: &'a mut Fit<T>) -> &'a mut Fit<T> {
+fn leave_empty<'a, T: Scalar>(goal: &Goal, fit: &'a mut Fit<T>) -> &'a mut Fit<T> {
     fit.reset(shifted(goal.norm, goal.shift));
     fit.termination = goal.verdict(goal.norm, 0, 0.0, Termination::NoAtomHelps);
     fit
@@ -81,45 +65,48 @@ impl<T: Scalar> Workspace<T> {
     /// Runs `work` with this thread's workspace. Nothing in it affects a result.
     pub fn lend<R>(job: &Job<T>, work: impl FnOnce(&mut Self) -> R) -> R {
         let mut workspace = T::swap_workspace(None).unwrap_or_default();
-        let result = work(&mut workspace);
+        let (before, result) = (allocated_bytes(), work(&mut workspace));
+        workspace.bytes = workspace.bytes.saturating_add(allocated_bytes().wrapping_sub(before));
+        // A few plain vectors of either length come on top of the buffers.
         let (rows, count) = job.dict.shape();
-        let columns = if job.method.is_pursuit() { workspace.solvers.pursuit.basis.len() + 4 } else { rows };
-        if columns.saturating_mul(rows + count).max(workspace.signals.len()).max(workspace.correlations.len())
-            <= KEEP_UP_TO
-        {
+        if workspace.bytes.saturating_add(32 * (rows + count)) <= KEEP_UP_TO {
             T::swap_workspace(Some(workspace));
         }
         result
     }
 
-    pub fn solve_jointly(&mut self, job: &Job<T>, route: Route<T>, signals: Signals<T>) -> Result<Fit<T>, Error> {
-        let (rows, count) = signals.shape();
+    pub fn solve_jointly(&mut self, run: Run<T>, signals: Signals<T>) -> Result<Fit<T>, Error> {
+        let (Run { job, route, .. }, (rows, count)) = (run, signals.shape());
         let samples = self.signals.reuse(rows * count);
         samples.chunks_mut(rows).enumerate().for_each(|(column, out)| signals.copy_column(column, out));
         let scaled = make_safe(samples).map_err(|index| not_finite(index % rows, index / rows))?;
-        let goal = goal_for(job, scaled, rows, count);
+        let mut goal = goal_for(job, scaled, rows, count);
         if is_trivial(&goal) {
             return Ok(leave_empty(&goal, &mut self.empty).clone());
+        }
+        if goal.auto {
+            goal.copies = goal.parts * independent_snapshots(&self.signals, &goal);
         }
         let atoms = Atoms::whole(job.dict.store());
         let solved = route.compresses && {
             let compressed = Compressed::new(&self.signals, &goal);
             let originals = std::mem::take(&mut self.signals);
             self.signals.assign(&compressed.signals);
-            self.solve_alone(job, route, compressed.goal);
+            self.solve_alone(run, compressed.goal)?;
             self.signals = originals;
             compressed.expand(atoms, &self.signals, &goal, &mut self.fit)
         };
         if !solved {
-            self.solve_alone(job, route, goal);
+            self.solve_alone(run, goal)?;
         }
-        self.solvers.courier.deliver(atoms, &self.signals, &goal, &mut self.fit);
+        self.courier.deliver(atoms, &self.signals, &goal, &mut self.fit);
+        run.monitor.finish(1)?;
         Ok(self.fit.clone())
     }
 
-    fn solve_alone(&mut self, job: &Job<T>, route: Route<T>, goal: Goal) {
+    fn solve_alone(&mut self, run: Run<T>, goal: Goal) -> Result<(), Error> {
         refill(&mut self.goals, 1, goal);
-        self.solve_loaded(job, route, false, false, None);
+        self.solve_loaded(run, false, None)
     }
 
     fn enter(&mut self, goal: Goal) {
@@ -132,18 +119,15 @@ impl<T: Scalar> Workspace<T> {
 
     /// Solves the given columns one by one and passes each fit to `emit`, in order. `observed`
     /// holds a mask for every column of `signals`.
-    #[expect(clippy::too_many_arguments)]
     pub fn solve_separately(
         &mut self,
-        job: &Job<T>,
-        route: Route<T>,
+        run: Run<T>,
         signals: Signals<T>,
         mut columns: Range<usize>,
         observed: Option<&[bool]>,
-        traced: bool,
         emit: Receiver<T>,
     ) -> Result<(), Error> {
-        let rows = signals.rows();
+        let (Run { job, route, .. }, rows) = (run, signals.rows());
         // Enough signals for GEMM to reach its speed, but few enough for their products to stay in cache.
         let wanted = if route.in_products { (rows / 2).clamp(48, 192).min(columns.len()) } else { 1 };
         self.signals.reuse(wanted * rows);
@@ -163,7 +147,8 @@ impl<T: Scalar> Workspace<T> {
                 };
                 loaded.map_err(|row| not_finite(row, column))?;
             }
-            self.solve_loaded(job, route, observed.is_some(), traced, Some(emit));
+            self.solve_loaded(run, observed.is_some(), Some(emit))?;
+            run.monitor.finish(self.goals.len() + self.trivial.len())?;
         }
         Ok(())
     }
@@ -203,56 +188,33 @@ impl<T: Scalar> Workspace<T> {
     }
 
     /// Delivers each fit to `emit`. With none, the last fit stays in `self.fit`, for unit atoms.
-    fn solve_loaded(
-        &mut self,
-        job: &Job<T>,
-        route: Route<T>,
-        masked: bool,
-        traced: bool,
-        mut emit: Option<Receiver<T>>,
-    ) {
-        let Self { solvers, goals, empty, .. } = self;
-        let (store, gram) = (job.dict.store(), route.gram);
+    fn solve_loaded(&mut self, run: Run<T>, masked: bool, mut emit: Option<Receiver<T>>) -> Result<(), Error> {
+        let Run { job, route, monitor, traced } = run;
+        let Self { courier, goals, empty, scratch, fit: last, .. } = self;
+        let (store, Route { gram, screen, .. }) = (job.dict.store(), route);
         let columns = goals.len() * goals.first().map_or(0, |goal| goal.shape.signals);
-        let masks = &self.masks[..if masked { columns } else { 0 }];
-        let block = Block { store, masks, gram, signals: &self.signals[..columns * store.rows], goals };
-        let in_products = route.in_products && columns > 0;
-        if in_products {
-            block
-                .correlate(&self.spread[..masks.len() * store.rows], self.correlations.reuse(columns * block.stride()));
+        let (masks, signals) = (&self.masks[..if masked { columns } else { 0 }], &self.signals[..columns * store.rows]);
+        let mut block =
+            Block { store, masks, gram, screen, signals, goals, correlations: None, traced, monitor, scratch };
+        if route.in_products && columns > 0 {
+            let correlations = self.correlations.reuse(columns * block.stride());
+            block.correlate(&self.spread[..masks.len() * store.rows], correlations);
+            block.correlations = Some(correlations);
         }
-        let correlations = &self.correlations[..];
 
+        let Some(emit) = &mut emit else {
+            return job.selector.solve_block(&block, &mut |_, fit| std::mem::swap(last, fit));
+        };
         let mut trivial = self.trivial.iter().peekable();
-        let mut finish = |index: usize, fit: &mut Fit<T>, solved: bool| {
-            while let Some(emit) = &mut emit
-                && let Some((_, goal)) = trivial.next_if(|(before, _)| *before == index)
-            {
+        job.selector.solve_block(&block, &mut |index, fit| {
+            while let Some((_, goal)) = trivial.next_if(|(before, _)| *before == index) {
                 emit(leave_empty(goal, empty));
             }
-            let Some(goal) = goals.get(index) else { return };
-            let (atoms, signals) = (block.atoms(index), block.samples(index));
-            if !solved {
-                let known = in_products.then(|| &correlations[index * block.stride()..][..block.stride()]);
-                solvers.solve(
-                    &job.method,
-                    &Problem { atoms, gram, screen: route.screen, signals, goal: *goal },
-                    known,
-                    fit,
-                );
-            }
-            if let Some(emit) = &mut emit {
-                solvers.courier.deliver(atoms, signals, goal, fit);
-                emit(fit);
-            }
-        };
-        match job.method {
-            Method::Orthogonal(rule) if in_products => {
-                self.gram.run(&Task { block, correlations, rule, traced }, &mut self.fit, &mut finish);
-            }
-            _ => (0..goals.len()).for_each(|index| finish(index, &mut self.fit, false)),
-        }
-        finish(goals.len(), &mut self.fit, false);
+            courier.deliver(block.atoms(index), block.samples(index), &goals[index], fit);
+            emit(fit);
+        })?;
+        trivial.for_each(|(_, goal)| emit(leave_empty(goal, empty)));
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use super::objective::{Balance, Objective, Standing};
 use super::step::{Accuracy, Step};
 use crate::Scalar;
 use crate::kernel::{Buffer, refill};
-use crate::pursuit::Problem;
+use crate::problem::Problem;
 
 #[derive(Default)]
 pub struct Descent<T: Scalar> {

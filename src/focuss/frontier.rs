@@ -3,9 +3,11 @@
 use super::iterate::Iterate;
 use super::twins::first_twins;
 use crate::fit::Fit;
-use crate::goal::Goal;
 use crate::kernel::{refill, scores, vector};
-use crate::pursuit::{Problem, Pursuit};
+use crate::problem::Problem;
+use crate::problem::auto::Milestone;
+use crate::problem::{Elimination, Goal};
+use crate::pursuit::Pursuit;
 use crate::{Scalar, Termination};
 
 #[derive(Default)]
@@ -34,9 +36,14 @@ impl Frontier {
 
     /// Enters the pursuit's support, and those of its subsets by backward elimination that the goal
     /// could choose.
-    pub fn record<T: Scalar>(&mut self, goal: &Goal, pursuit: &mut Pursuit<T>) {
-        let elimination = &mut pursuit.elimination;
-        elimination.start(&pursuit.basis);
+    pub fn record<T: Scalar>(&mut self, problem: &Problem<T>, pursuit: &mut Pursuit<T>) {
+        problem.scratch(|elimination: &mut Elimination<T>| {
+            elimination.start(&pursuit.basis, problem.groups);
+            self.record_subsets(&problem.goal, elimination);
+        });
+    }
+
+    fn record_subsets<T: Scalar>(&mut self, goal: &Goal, elimination: &mut Elimination<T>) {
         if self.residuals.len() <= elimination.support.len() {
             self.residuals.resize(elimination.support.len() + 1, f64::INFINITY);
             self.entries.resize(elimination.support.len() + 1, Entry::default());
@@ -65,7 +72,7 @@ impl Frontier {
     pub fn record_iterate<T: Scalar>(&mut self, problem: &Problem<T>, iterate: &Iterate<T>, pursuit: &mut Pursuit<T>) {
         let (goal, mut order) = (&problem.goal, Vec::new());
         iterate.largest(iterate.len(), &mut order);
-        pursuit.basis.reset(problem);
+        pursuit.basis.reset(problem.signals, &problem.goal);
         let most = problem.atoms.rank_bound().min(Pursuit::capacity(problem));
         // A long tail of small entries costs much to orthogonalize, only to be eliminated.
         const AMPLE: usize = 256;
@@ -78,14 +85,16 @@ impl Frontier {
             }
             pursuit.basis.push(problem.atoms, iterate.active[position]);
         }
-        self.record(goal, pursuit);
+        self.record(problem, pursuit);
     }
 
     /// The support that the goal prefers, with its residual norm.
     pub fn choice(&self, goal: &Goal) -> (&Entry, f64) {
         let allowed = || 0..=goal.budget.min(self.residuals.len() - 1);
         let size = if goal.auto {
-            goal.shortest_description(&self.residuals)
+            goal.best_count(
+                self.residuals.iter().enumerate().map(|(dimensions, &residual)| Milestone { dimensions, residual }),
+            )
         } else {
             let least = allowed().map(|size| self.residuals[size]).fold(f64::INFINITY, f64::min);
             let enough =
@@ -111,11 +120,14 @@ impl Frontier {
     ) {
         let twins = first_twins(problem.atoms, &self.choice(&problem.goal).0.support);
         let support: Vec<usize> = twins.into_iter().map(|(twin, _)| twin).collect();
-        pursuit.basis.reset(problem);
+        pursuit.basis.reset(problem.signals, &problem.goal);
         pursuit.basis.replace(problem.atoms, &support);
-        let size = pursuit.basis.conclude(problem, &mut pursuit.elimination, fit);
-        let goal = if problem.goal.auto { problem.goal.keeping(fit.support.len()) } else { problem.goal };
-        fit.termination = goal.verdict(fit.residual, fit.support.len(), size, otherwise);
+        let goal = if problem.goal.auto { problem.goal.keeping(support.len()) } else { problem.goal };
+        Problem { goal, ..*problem }.conclude(
+            &mut pursuit.basis,
+            if goal.leaves_noise { goal.spent } else { otherwise },
+            fit,
+        );
         if fit.termination == otherwise && !any_atom_helps(problem, &pursuit.basis.residual) {
             fit.termination = Termination::NoAtomHelps;
         }

@@ -9,10 +9,11 @@ use super::frontier::Frontier;
 use super::iterate::Iterate;
 use super::step::{Accuracy, Step};
 use crate::Scalar;
-use crate::fit::Fit;
-use crate::goal::Goal;
 use crate::kernel::refill;
-use crate::pursuit::{Problem, Pursuit, Rule};
+use crate::problem::Goal;
+use crate::problem::Problem;
+use crate::problem::auto::Milestone;
+use crate::pursuit::{Pursuit, Rule};
 
 /// Weighted steps between completions.
 const STEPS_PER_COMPLETION: usize = 3;
@@ -59,7 +60,6 @@ pub struct Guided<T: Scalar> {
     seeds: Vec<usize>,
     /// The seeds of the last completion, sorted.
     tried: Vec<usize>,
-    scratch: Fit<T>,
 }
 
 impl<T: Scalar> Guided<T> {
@@ -119,7 +119,7 @@ impl<T: Scalar> Guided<T> {
             }
             let is_good = || {
                 let (best, residual) = shared.frontier.choice(&problem.goal);
-                problem.goal.beyond_chance(best.support.len(), residual)
+                problem.goal.beyond_chance(best.support.len(), Milestone { dimensions: best.support.len(), residual })
             };
             if last || (step == ENOUGH_STEPS && is_good()) {
                 break;
@@ -144,10 +144,10 @@ impl<T: Scalar> Guided<T> {
         self.tried.sort_unstable();
         // Past the tolerance, so that elimination has true atoms to keep in the place of false ones.
         let exhaustive = Problem { goal: Goal { tolerance: None, ..problem.goal }, ..*problem };
-        self.scratch.reset(problem.goal.norm);
-        shared.pursuit.start(&exhaustive, &self.seeds);
-        shared.pursuit.extend(&exhaustive, Rule::Reduction, reach.completed, &mut self.scratch);
-        shared.frontier.record(&problem.goal, shared.pursuit);
+        shared.pursuit.basis.reset(problem.signals, &problem.goal);
+        shared.pursuit.basis.push_all(problem.atoms, &self.seeds);
+        _ = shared.pursuit.complete(&exhaustive, Rule::Reduction, reach.completed);
+        shared.frontier.record(problem, shared.pursuit);
         true
     }
 }

@@ -5,7 +5,7 @@ use super::iterate::Iterate;
 use crate::Scalar;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, refill};
-use crate::pursuit::Problem;
+use crate::problem::Problem;
 
 /// The most atoms that one sweep revives.
 const REVIVED: usize = 8;

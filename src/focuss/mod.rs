@@ -17,8 +17,7 @@ mod solver;
 mod step;
 mod twins;
 
-pub use self::iterate::Iterate;
+pub(crate) use self::iterate::Iterate;
 pub use self::measure::{DiversityMeasure, GaussianEntropy, Lp, ShannonEntropy};
-pub use self::selectors::{Focuss, RegularizedFocuss, Settings};
-pub use self::solver::Solver;
-pub use self::step::{Accuracy, Step};
+pub use self::selectors::{Focuss, RegularizedFocuss};
+pub(crate) use self::step::{Accuracy, Step};

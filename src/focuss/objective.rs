@@ -3,7 +3,7 @@
 use super::DiversityMeasure;
 use crate::Scalar;
 use crate::kernel::scaling::shifted;
-use crate::pursuit::Problem;
+use crate::problem::Problem;
 
 /// What weighs the measure against the residual.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,7 +2,7 @@
 
 use crate::Scalar;
 use crate::kernel::vector::{self, Columns};
-use crate::pursuit::Orthonormal;
+use crate::linalg::Orthonormal;
 
 /// Writes the shortest q that minimizes ‖Cq − b‖² + ridge·‖q‖², for each column of `b`. Destroys C.
 ///

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use super::solver::Solver;
 use super::{DiversityMeasure, GaussianEntropy};
 use crate::error::{require, require_fit};
 use crate::kernel::Real;
-use crate::{Error, Scalar, Signal};
+use crate::pursuit::Pursuit;
+use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar, Signal};
 
 /// The λ of equation 3.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -181,6 +183,22 @@ impl RegularizedFocuss {
 
 macro_rules! setters {
     ($($selector:ty),*) => {$(
+        impl BasisSelector for $selector {
+            fn solve<T: Scalar>(&self, problem: &Problem<T>) -> Result<Fit<T>, Error> {
+                let mut fit = problem.empty_fit();
+                problem.scratch(|(solver, pursuit): &mut (Solver<T>, Pursuit<T>)| solver.run(&self.0, problem, pursuit, &mut fit));
+                problem.checkpoint().map(|()| fit)
+            }
+
+            fn erased(&self) -> AnySelector {
+                AnySelector::new(self.clone())
+            }
+
+            fn check(&self, request: &Request) -> Result<(), Error> {
+                self.0.validate(request.shape)
+            }
+        }
+
         impl $selector {
             /// Starts again from random weights, up to this many times, while the fit is no sparser
             /// than chance allows. At a fixed λ all restarts run, and the lowest objective wins.

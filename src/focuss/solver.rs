@@ -11,9 +11,11 @@ use super::objective::{Balance, Objective};
 use super::selectors::{Lambda, Settings};
 use super::twins::merge_twins;
 use crate::fit::Fit;
+use crate::kernel::Real;
 use crate::kernel::scaling::shifted;
-use crate::kernel::{Buffer, Real, vector};
-use crate::pursuit::{Problem, Pursuit, Rule};
+use crate::problem::Problem;
+use crate::problem::auto::Milestone;
+use crate::pursuit::{Pursuit, Rule};
 use crate::random::{Generator, gaussian};
 use crate::{Scalar, Termination};
 
@@ -28,7 +30,6 @@ pub struct Solver<T: Scalar> {
     frontier: Frontier,
     guess: Vec<f64>,
     pilot: Fit<T>,
-    residual: Buffer<T>,
 }
 
 impl<T: Scalar> Solver<T> {
@@ -49,8 +50,8 @@ impl<T: Scalar> Solver<T> {
     /// The default: ORMP, and then guided starts for as long as a sparser fit may exist.
     fn search(&mut self, settings: &Settings, problem: &Problem<T>, pursuit: &mut Pursuit<T>, fit: &mut Fit<T>) {
         let goal = &problem.goal;
-        pursuit.run(problem, Rule::Reduction, &mut self.pilot);
-        self.frontier.record(goal, pursuit);
+        _ = pursuit.run(problem, Rule::Reduction, &mut self.pilot);
+        self.frontier.record(problem, pursuit);
         let (reach, mut rng) = (Reach::new(problem, self.pilot.support.len()), Generator::seed_from_u64(settings.seed));
         let mut shared = Shared { step: &mut self.descent.step, pursuit, frontier: &mut self.frontier };
         let mut is_convincing = |shared: &mut Shared<T>| is_convincing(problem, shared.frontier, shared.pursuit);
@@ -67,7 +68,7 @@ impl<T: Scalar> Solver<T> {
             let plausible = goal.auto
                 || 8 * size <= goal.shape.rows
                 || size == goal.shape.atoms
-                || goal.beyond_chance(size, residual);
+                || goal.beyond_chance(size, Milestone { dimensions: size, residual });
             // Starts that keep arriving at the same fit are unlikely to find another.
             if convinced || (plausible && start > 1) || confirmations >= 3 {
                 break;
@@ -75,7 +76,7 @@ impl<T: Scalar> Solver<T> {
             let noise = match (settings.lambda, goal.tolerance) {
                 (Lambda::FromNoise, Some(tolerance)) => tolerance.powi(2) / goal.shape.rows as f64,
                 // The residual of a fit that may be an accident says nothing of the noise.
-                (Lambda::FromNoise, None) if goal.beyond_chance(size, residual) => {
+                (Lambda::FromNoise, None) if goal.beyond_chance(size, Milestone { dimensions: size, residual }) => {
                     residual.powi(2) / (goal.shape.rows - size) as f64
                 }
                 _ => 0.0,
@@ -118,7 +119,7 @@ impl<T: Scalar> Solver<T> {
         let allowed = match (settings.lambda, goal.tolerance) {
             (Lambda::FromNoise, Some(tolerance)) => tolerance,
             (Lambda::FromNoise, None) => {
-                pursuit.run(problem, Rule::Reduction, &mut self.pilot);
+                _ = pursuit.run(problem, Rule::Reduction, &mut self.pilot);
                 self.pilot.residual
             }
             _ => 0.0,
@@ -133,15 +134,13 @@ impl<T: Scalar> Solver<T> {
             self.frontier.record_iterate(problem, &self.descent.iterate, pursuit);
             if balance != Balance::Exact && pursuit.basis.residual_norm > allowed {
                 // The residual jumps when an atom drops out, so no λ may give the one allowed.
-                pursuit.start(problem, &pursuit.basis.support.clone());
-                self.pilot.reset(goal.norm);
                 let limit = goal.most_atoms(problem.atoms.rank_bound()).min(if goal.auto {
                     self.descent.iterate.len() + 32
                 } else {
                     usize::MAX
                 });
-                pursuit.extend(problem, Rule::Reduction, limit, &mut self.pilot);
-                self.frontier.record(goal, pursuit);
+                _ = pursuit.complete(problem, Rule::Reduction, limit);
+                self.frontier.record(problem, pursuit);
             }
             fit.trace.starts = start + 1;
             let (best, residual) = self.frontier.choice(goal);
@@ -153,7 +152,8 @@ impl<T: Scalar> Solver<T> {
             // A failed start ends on as many atoms as it takes to fit any signal at all.
             if start == restarts
                 || size == goal.shape.atoms
-                || (goal.beyond_chance(size, residual) && !spans_everything(problem, &best.support, pursuit))
+                || (goal.beyond_chance(size, Milestone { dimensions: size, residual })
+                    && !spans_everything(problem, &best.support, pursuit))
             {
                 break;
             }
@@ -168,7 +168,7 @@ impl<T: Scalar> Solver<T> {
         if measure.is_l1() && is_allowed && l1(&refitted) > 1.05 * l1(iterate) {
             fit.support.clone_from(&iterate.active);
             fit.coefficients.clone_from(&iterate.x);
-            self.report_as_it_is(problem, otherwise, fit);
+            problem.report(otherwise, fit);
         }
     }
 
@@ -209,14 +209,7 @@ impl<T: Scalar> Solver<T> {
                 otherwise = if converged { Termination::Converged } else { Termination::IterationLimit };
             }
         }
-        self.report_as_it_is(problem, otherwise, fit);
-    }
-
-    /// Fills in the residual and the termination of coefficients that get no refit.
-    fn report_as_it_is(&mut self, problem: &Problem<T>, otherwise: Termination, fit: &mut Fit<T>) {
-        fit.residual = problem.atoms.residual(problem.signals, &fit.support, &fit.coefficients, &mut self.residual);
-        let size = vector::norm(&fit.coefficients);
-        fit.termination = problem.goal.verdict(fit.residual, fit.support.len(), size, otherwise);
+        problem.report(otherwise, fit);
     }
 
     /// One start of the papers' iteration; true if it converged.
@@ -274,7 +267,7 @@ fn is_convincing<T: Scalar>(problem: &Problem<T>, frontier: &Frontier, pursuit: 
     let (goal, gap) = (&problem.goal, T::EPS.powf(-0.25).min(1e3));
     let (best, residual) = frontier.choice(goal);
     best.weakest >= gap * residual.max(goal.rounding(0, 0.0))
-        && goal.beyond_chance(best.support.len(), residual)
+        && goal.beyond_chance(best.support.len(), Milestone { dimensions: best.support.len(), residual })
         && !spans_everything(problem, &best.support, pursuit)
 }
 

@@ -1,5 +1,6 @@
 //! Scratch storage that starts on a cache line.
 
+use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
 use super::Element;
@@ -17,6 +18,13 @@ pub fn refill<V: Clone>(values: &mut Vec<V>, len: usize, value: V) {
     values.resize(len, value);
 }
 
+thread_local!(static ALLOCATED: Cell<usize> = const { Cell::new(0) });
+
+/// The bytes that this thread has taken for buffers so far, freed or not. It wraps around.
+pub fn allocated_bytes() -> usize {
+    ALLOCATED.get()
+}
+
 /// A slice aligned to a cache line: wide loads that straddle two lines cost double.
 #[derive(Default)]
 pub struct Buffer<T: Element> {
@@ -28,6 +36,7 @@ pub struct Buffer<T: Element> {
 impl<T: Element> Buffer<T> {
     pub fn zeros(len: usize) -> Self {
         let parts = vec![T::Part::default(); len * T::PARTS + CACHE_LINE / size_of::<T::Part>()];
+        ALLOCATED.set(ALLOCATED.get().wrapping_add(size_of_val(&parts[..])));
         let start = parts.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T::Part>();
         Self { parts, start, len }
     }

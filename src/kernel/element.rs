@@ -10,16 +10,22 @@ use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
 
 use super::bridge::Faer;
 
-/// A real or complex number that the kernels can load into vector lanes.
-pub trait Element: ComplexField<RealField = <Self as Element>::Part> + Pod + Default {
+/// What users' generic code sees of an [`Element`].
+pub trait Number: ComplexField<RealField = <Self as Number>::Part> + Pod + Default {
     /// The type of the real and imaginary parts.
     type Part: Real;
+}
+
+/// A real or complex number that the kernels can load into vector lanes.
+pub(crate) trait Element: Number {
     /// One for real numbers, two for complex ones.
     const PARTS: usize;
     /// Whether there is an imaginary part.
     const COMPLEX: bool = Self::PARTS == 2;
     /// The machine epsilon.
     const EPS: f64 = <Self::Part as Real>::PRECISION;
+    /// A unit vector at this squared distance from a span, or less, lies in it to rounding.
+    const DEPENDENT: f64 = (32.0 * Self::EPS) * (32.0 * Self::EPS);
 
     /// Real numbers drop `im`.
     fn from_parts(re: Self::Part, im: Self::Part) -> Self;
@@ -48,7 +54,7 @@ pub trait Element: ComplexField<RealField = <Self as Element>::Part> + Pod + Def
 }
 
 /// `f32` or `f64`.
-pub trait Real: Element<Part = Self> + RealField + SimdFloatElement + FftNum {
+pub(crate) trait Real: Element<Part = Self> + RealField + SimdFloatElement + FftNum {
     /// The machine epsilon.
     const PRECISION: f64;
     /// Norms within this factor of one can be squared and divided by ε² without leaving the range.
@@ -72,8 +78,15 @@ pub trait Real: Element<Part = Self> + RealField + SimdFloatElement + FftNum {
 
 macro_rules! real {
     ($real:ty, $safe_scale:expr, $faintest:expr) => {
-        impl Element for $real {
+        impl Number for $real {
             type Part = Self;
+        }
+
+        impl Number for Complex<$real> {
+            type Part = $real;
+        }
+
+        impl Element for $real {
             const PARTS: usize = 1;
 
             #[inline(never)]
@@ -88,7 +101,6 @@ macro_rules! real {
         }
 
         impl Element for Complex<$real> {
-            type Part = $real;
             const PARTS: usize = 2;
 
             #[inline(never)]

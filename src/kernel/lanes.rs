@@ -3,10 +3,11 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 
+use super::element::Number;
 use super::{Element, Real};
 
 /// The native vector of `T`'s parts.
-pub type Reals<S, T> = <<T as Element>::Part as SimdFloatElement>::Native<S>;
+pub type Reals<S, T> = <<T as Number>::Part as SimdFloatElement>::Native<S>;
 
 /// [`Self::LEN`] numbers with their parts in separate registers. Real numbers never touch `im`.
 #[derive(Clone, Copy)]

@@ -15,8 +15,8 @@ mod shuffles;
 mod tiles;
 pub mod vector;
 
-pub use buffer::{Buffer, padded, refill};
-pub use element::{Element, Real};
+pub use buffer::{Buffer, allocated_bytes, padded, refill};
+pub(crate) use element::{Element, Real};
 pub use lanes::{Best, Lanes, Leader, Reals};
 pub(crate) use level::vectorized;
 pub use level::{CACHE_BYTES, level, prefetch, prefetch_ahead, prefetch_beyond};

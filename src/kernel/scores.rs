@@ -7,9 +7,10 @@ use fearless_simd::prelude::*;
 use super::{Best, Element, Lanes, Leader, Real, Reals, vectorized};
 
 /// How a pursuit ranks an atom with correlation α and squared projected norm d.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rule {
     /// |α|²: BMP and MMP.
+    #[default]
     Correlation,
     /// α² where α is positive: non-negative MMP.
     PositiveCorrelation,
@@ -26,9 +27,9 @@ impl Rule {
     }
     /// The scores for the squared correlations `power`.
     #[inline(always)]
-    pub fn score<S: Simd, T: Element>(self, power: Reals<S, T>, remaining: Reals<S, T>) -> Reals<S, T> {
+    pub(crate) fn score<S: Simd, T: Element>(self, power: Reals<S, T>, remaining: Reals<S, T>) -> Reals<S, T> {
         // A dependent atom has a d of rounding noise, which may be negative.
-        let floor = <Reals<S, T>>::splat(power.token(), Real::narrow((32.0 * T::EPS).powi(2)));
+        let floor = <Reals<S, T>>::splat(power.token(), Real::narrow(T::DEPENDENT));
         if self == Self::Reduction { power / remaining.max(floor) } else { power }
     }
 }

@@ -7,16 +7,16 @@ use rayon::prelude::*;
 use super::DictionaryLearner;
 use super::round::Round;
 use crate::dictionary::Atoms;
-use crate::engine::{self, Job, Method};
+use crate::engine::{self, Job};
 use crate::focuss::{Accuracy, Iterate, Step};
 use crate::kernel::scaling::shifted;
 use crate::kernel::{refill, vector};
 use crate::signal::Signals;
-use crate::{Dictionary, DiversityMeasure, Error, Scalar};
+use crate::{AnySelector, Dictionary, DiversityMeasure, Error, Scalar};
 
 #[derive(Clone, Debug)]
 pub enum Coder {
-    Selector(Method),
+    Selector(AnySelector),
     Focuss(Arc<dyn DiversityMeasure>),
 }
 
@@ -41,8 +41,9 @@ pub fn code<T: Scalar>(
     match &learner.coder {
         Coder::Selector(method) => {
             let stop = learner.stop.scaled(shifted(1.0, -round.shift).min(f64::MAX));
-            let job =
-                Job { method: method.clone(), dict, stop, penalty: variation * annealed(4.0, 0.2).unwrap_or(0.0) };
+            let mean_square = variation * round.energy / round.residuals.len() as f64;
+            let penalty = annealed(4.0, 0.2).map(|share| 0.5 * share * mean_square);
+            let job = Job { penalty, ..Job::new(method.clone(), dict, stop) };
             let codes = engine::batch(&job, Signals::packed(&round.residuals, round.len()), None)?;
             round.explain(dict, codes.iter().map(|code| (code.support(), code.coefficients())));
         }

@@ -10,9 +10,8 @@ use super::{Learned, LearningStream, Progress};
 
 use crate::error::{require, require_fit};
 use crate::limits::check_size;
-use crate::selector::Configured;
 use crate::signal::Signals;
-use crate::{BasisSelector, Dictionary, DiversityMeasure, Error, Ormp, Scalar, Stop};
+use crate::{BasisSelector, Dictionary, DiversityMeasure, Error, Ormp, Request, Scalar, Stop};
 
 /// Learns a dictionary in which the given signals are sparse.
 ///
@@ -61,7 +60,7 @@ pub struct DictionaryLearner {
 impl DictionaryLearner {
     /// Learns this many `atoms`; `stop` says when a signal's code is complete.
     pub fn new(atoms: usize, stop: Stop) -> Self {
-        Self { atoms, stop, coder: Coder::Selector(Ormp::default().method()), lambda: None, max_passes: 200, seed: 0 }
+        Self { atoms, stop, coder: Coder::Selector(Ormp::default().erased()), lambda: None, max_passes: 200, seed: 0 }
     }
 
     /// Seeds the first atoms and the order of the signals.
@@ -80,7 +79,7 @@ impl DictionaryLearner {
     /// Codes with this selector.
     #[must_use]
     pub fn coder(self, selector: impl BasisSelector) -> Self {
-        Self { coder: Coder::Selector(selector.method()), ..self }
+        Self { coder: Coder::Selector(selector.erased()), ..self }
     }
 
     /// Codes as the paper proposes: one step of regularized FOCUSS per signal and pass, from that
@@ -138,7 +137,7 @@ impl DictionaryLearner {
         start: Option<&Dictionary<T>>,
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Learned<T>, Error> {
-        T::engine().learn(self, Signals::of(signals), start, &mut progress)
+        T::learning().learn(self, Signals::of(signals), start, &mut progress)
     }
 
     /// [`fit`](Self::fit), from the atoms of `start`; see [`fit_with`](Self::fit_with).
@@ -182,7 +181,7 @@ impl DictionaryLearner {
             (Coder::Selector(_), Some(_)) => {
                 Err(Error::Unsupported("λ belongs to the FOCUSS coder; call `focuss` too"))
             }
-            (Coder::Selector(method), None) => method.validate::<T>((signals.0, self.atoms)),
+            (Coder::Selector(method), None) => method.check(&Request::new::<T>((signals.0, self.atoms), self.stop)),
             (Coder::Focuss(measure), lambda) => {
                 let lambda = lambda.unwrap_or(0.0);
                 require(lambda >= 0.0 && lambda.is_finite(), "λ", lambda, "finite and not negative")?;

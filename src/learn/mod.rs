@@ -4,6 +4,7 @@
 //! [`round`] moves the atoms, and [`renewal`] replaces the useless ones, as [`schedule`] directs.
 
 mod coder;
+mod compiled;
 mod learner;
 mod offset;
 mod passes;
@@ -15,7 +16,8 @@ mod stream;
 mod trainer;
 mod trial;
 
+pub(crate) use self::compiled::Learning;
 pub use self::learner::DictionaryLearner;
-pub use self::passes::{Learned, LearningEnd, Progress, Watcher, fit};
+pub use self::passes::{Learned, LearningEnd, Progress};
 pub use self::prior::{Prior, Regularization};
 pub use self::stream::LearningStream;

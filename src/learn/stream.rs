@@ -60,7 +60,7 @@ impl<T: Scalar> LearningStream<T> {
     /// As for [`DictionaryLearner`], and if the signals' length changes. A batch that is refused
     /// leaves the stream as it was.
     pub fn feed<R: Dim, C: Dim, S: RawStorage<T, R, C>>(&mut self, signals: &Matrix<T, R, C, S>) -> Result<(), Error> {
-        T::engine().feed(self, Signals::of(signals))
+        T::learning().feed(self, Signals::of(signals))
     }
 
     /// The dictionary for all signals so far. Asking does not change what is learned later.
@@ -68,7 +68,7 @@ impl<T: Scalar> LearningStream<T> {
     /// # Errors
     /// If there have been no signals, or only zero signals.
     pub fn dictionary(&self) -> Result<Dictionary<T>, Error> {
-        T::engine().snapshot(self)
+        T::learning().snapshot(self)
     }
 
     /// The number of signals so far.

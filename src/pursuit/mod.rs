@@ -3,46 +3,49 @@
 //! MMP and ORMP differ only in their [`Rule`]. They run on explicit vectors in [`orthogonal`], or on
 //! inner products alone in [`gram`], which hands back any signal that it cannot solve accurately.
 
-mod basis;
-mod elimination;
+mod bmp;
 mod gram;
-mod matching;
-mod milestones;
+mod groups;
+mod mmp;
 mod non_negative;
+mod ormp;
 mod orthogonal;
-mod orthonormal;
 mod scan;
 mod screened;
 mod search;
-mod selectors;
-mod triangle;
 
-pub use self::basis::Basis;
-pub use self::elimination::Elimination;
-pub use self::gram::{Block, GramPursuit, Task};
-pub use self::matching::Matching;
+pub use self::bmp::Bmp;
+use self::gram::{GramPursuit, Task};
+pub use self::mmp::Mmp;
+pub use self::ormp::Ormp;
 pub use self::orthogonal::Pursuit;
-pub use self::orthonormal::Orthonormal;
-pub use self::selectors::{Bmp, Mmp, Ormp};
-use crate::Scalar;
-use crate::dictionary::{Atoms, Gram};
-use crate::goal::Goal;
-use crate::kernel::quantized::Quantized;
 pub use crate::kernel::scores::Rule;
+use crate::problem::{Block, Emit};
+use crate::{Error, Fit, Problem, Scalar};
 
-/// What a selector solves.
-#[derive(Clone, Copy)]
-pub struct Problem<'a, T: Scalar> {
-    pub atoms: Atoms<'a, T>,
-    /// The table that the shapes say will pay: at most one of the two.
-    pub gram: Option<Gram<'a, T>>,
-    pub screen: Option<&'a Quantized>,
-    /// One signal, or several that share a support, as packed columns.
-    pub signals: &'a [T],
-    pub goal: Goal,
+/// MMP or ORMP on one problem.
+pub fn solve<T: Scalar>(problem: &Problem<T>, rule: Rule) -> Result<Fit<T>, Error> {
+    let mut fit = problem.empty_fit();
+    problem.scratch(|pursuit: &mut Pursuit<T>| pursuit.run(problem, rule, &mut fit))?;
+    Ok(fit)
 }
 
-/// The squared length under which a projected atom is too short to be found by subtraction.
-fn cancellation_limit<T: Scalar>() -> f64 {
-    if T::EPS < 1e-10 { 5e-7 } else { 2e-3 }
+/// MMP or ORMP on a block: in inner products if the plan has provided those.
+fn solve_block<T: Scalar>(block: &Block<T>, rule: Rule, emit: Emit<T>) -> Result<(), Error> {
+    let Some(correlations) = block.correlations.filter(|_| block.store.groups.is_none()) else {
+        return block.solve_each(&|problem| solve(problem, rule), emit);
+    };
+    let mut outcome = Ok(());
+    let mut finish = |index: usize, fit: &mut Fit<T>, solved: bool| {
+        if !solved && outcome.is_ok() {
+            outcome = solve(&block.problem(index), rule).map(|explicit| *fit = explicit);
+        }
+        if outcome.is_ok() {
+            emit(index, fit);
+        }
+    };
+    block.scratch.lend(|(pursuit, fit): &mut (GramPursuit<T>, Fit<T>)| {
+        pursuit.run(&Task { block: *block, correlations, rule }, fit, &mut finish);
+    });
+    outcome
 }

@@ -1,9 +1,9 @@
 //! The inner loop of Lawson and Hanson's non-negative least squares.
 
-use super::Basis;
 use crate::Scalar;
 use crate::dictionary::Atoms;
 use crate::kernel::Real;
+use crate::problem::Basis;
 
 #[derive(Default)]
 pub struct NonNegative<T> {

@@ -1,9 +1,11 @@
 //! The search that scores every atom exactly, at one product with Aᴴ a step.
 
-use super::{Basis, Problem, Rule, cancellation_limit};
+use super::Rule;
 use crate::Scalar;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Real, refill, scores};
+use crate::linalg::{cancellation_limit, is_dependent};
+use crate::problem::{Basis, Problem};
 
 #[derive(Default)]
 pub struct Scan<T: Scalar> {
@@ -99,7 +101,7 @@ impl<T: Scalar> Scan<T> {
         for (atom, (remaining, reference)) in self.remaining.iter_mut().zip(&mut self.reference).enumerate() {
             if remaining.wide() < cancellation_limit::<T>() * *reference && remaining.wide() > f64::NEG_INFINITY {
                 *reference = basis.remaining(problem.atoms, atom);
-                let dependent = *reference <= (32.0 * T::EPS).powi(2);
+                let dependent = is_dependent::<T>(*reference);
                 *remaining = Real::narrow(if dependent { f64::NEG_INFINITY } else { *reference });
                 any = true;
             }

@@ -1,9 +1,10 @@
 //! The choice of the next atom (equations 5 and 9), by whichever means is faster.
 
+use super::Rule;
 use super::scan::Scan;
 use super::screened::{Inconclusive, Screened};
-use super::{Basis, Problem, Rule};
 use crate::Scalar;
+use crate::problem::{Basis, Problem};
 
 #[derive(Default)]
 pub struct Search<T: Scalar> {

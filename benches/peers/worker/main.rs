@@ -1,9 +1,13 @@
 //! This crate's side of the peer benchmark: times one job on inputs that `main.py` wrote, and
 //! prints one line of JSON.
 
+mod deconvolution;
+mod dipoles;
+mod lasso;
 mod learning;
 mod operators;
 mod selection;
+mod tones;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -45,6 +49,10 @@ enum Job {
     Learn(learning::Job),
     Tones(operators::Tones),
     Audio(operators::Audio),
+    Lasso(lasso::Job),
+    Continuous(tones::Job),
+    Dipoles(dipoles::Job),
+    Deconvolve(deconvolution::Job),
 }
 
 /// Reads two `u64` for the shape, then the entries column by column.
@@ -81,6 +89,10 @@ fn run<T: Scalar>(arguments: &Arguments) -> Outcome<Report> {
     match &arguments.job {
         Job::Select(job) => job.run::<T>(&arguments.folder),
         Job::Learn(job) => job.run::<T>(&arguments.folder),
+        Job::Lasso(job) => job.run::<T>(&arguments.folder),
+        Job::Continuous(job) => job.run::<T>(&arguments.folder),
+        Job::Dipoles(job) => job.run::<T>(&arguments.folder),
+        Job::Deconvolve(job) => job.run::<T>(&arguments.folder),
         Job::Tones(job) => job.run(&arguments.folder),
         Job::Audio(job) => job.run(&arguments.folder),
     }

@@ -22,7 +22,7 @@ impl<T: ComplexScalar> Dictionary<T> {
     /// # Errors
     /// If a size is zero or past the [size limit](crate#size-limits).
     pub fn dft(samples: usize, frequencies: usize) -> Result<Self, Error> {
-        T::engine().store_recipe(Recipe::Dft { samples, frequencies }).map(Self::from_store)
+        T::dictionaries().store_recipe(Recipe::Dft { samples, frequencies }).map(Self::from_store)
     }
 }
 
@@ -33,7 +33,7 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If a size is zero or past the [size limit](crate#size-limits).
     pub fn dct(samples: usize, atoms: usize) -> Result<Self, Error> {
-        T::engine().store_recipe(Recipe::Dct { samples, atoms }).map(Self::from_store)
+        T::dictionaries().store_recipe(Recipe::Dct { samples, atoms }).map(Self::from_store)
     }
 
     /// The overcomplete DCT of (height, width) patches, flattened column by column as nalgebra
@@ -43,7 +43,7 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If a size is zero or past the [size limit](crate#size-limits).
     pub fn dct_2d(patch: (usize, usize), atoms: (usize, usize)) -> Result<Self, Error> {
-        T::engine().store_recipe(Recipe::Dct2d { patch, atoms }).map(Self::from_store)
+        T::dictionaries().store_recipe(Recipe::Dct2d { patch, atoms }).map(Self::from_store)
     }
 
     /// A Gabor frame: Gaussian windows of `window` samples (σ = `window`/6) centred at 0, `hop`,
@@ -71,7 +71,7 @@ impl<T: Scalar> Dictionary<T> {
     /// If a size is zero or past the [size limit](crate#size-limits), or if the hop is over half the
     /// window (rounded up), which would leave samples almost uncovered.
     pub fn gabor(samples: usize, window: usize, hop: usize) -> Result<Self, Error> {
-        T::engine().store_recipe(Recipe::Gabor { samples, window, hop }).map(Self::from_store)
+        T::dictionaries().store_recipe(Recipe::Gabor { samples, window, hop }).map(Self::from_store)
     }
 
     /// The identity: one spike per sample.
@@ -79,7 +79,7 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If the size is zero or past the [size limit](crate#size-limits).
     pub fn identity(samples: usize) -> Result<Self, Error> {
-        T::engine().store_recipe(Recipe::Identity { samples }).map(Self::from_store)
+        T::dictionaries().store_recipe(Recipe::Identity { samples }).map(Self::from_store)
     }
 
     /// The atoms of all `parts`, numbered one part after the other.
@@ -88,6 +88,6 @@ impl<T: Scalar> Dictionary<T> {
     /// If there are no parts, if their signal lengths differ, or past the
     /// [size limit](crate#size-limits).
     pub fn union(parts: &[Self]) -> Result<Self, Error> {
-        T::engine().store_recipe(Recipe::Union(parts)).map(Self::from_store)
+        T::dictionaries().store_recipe(Recipe::Union(parts)).map(Self::from_store)
     }
 }

@@ -4,7 +4,6 @@
 //! therefore measured on explicit vectors whenever the estimate is not good enough, and a signal
 //! that needs nearly dependent atoms is declined.
 
-mod block;
 mod joint;
 mod leaders;
 mod lookahead;
@@ -15,7 +14,6 @@ mod tile;
 
 use fearless_simd::Simd;
 
-pub use self::block::Block;
 use self::joint::Joint;
 use self::lookahead::Lookahead;
 use self::path::{Path, State};
@@ -27,6 +25,7 @@ use crate::dictionary::Gram;
 use crate::fit::Fit;
 use crate::kernel::matrix::FEW;
 use crate::kernel::{Buffer, vectorized};
+use crate::problem::Block;
 
 /// The pursuit of one support.
 #[derive(Default)]
@@ -61,8 +60,6 @@ pub struct Task<'a, T: Scalar> {
     /// Aᴴb, as padded columns.
     pub correlations: &'a [T],
     pub rule: Rule,
-    /// Whether the picks and the residual after each are wanted.
-    pub traced: bool,
 }
 
 #[derive(Default)]
@@ -92,13 +89,7 @@ impl<T: Scalar> GramPursuit<T> {
             pursue(task, first, tracks, &mut self.shared);
             for (index, track) in (first..).zip(tracks) {
                 loop {
-                    match self.settler.settle(
-                        block.atoms(index),
-                        block.samples(index),
-                        task.traced,
-                        &mut track.path,
-                        fit,
-                    ) {
+                    match self.settler.settle(block, index, &mut track.path, fit) {
                         Outcome::Resume => pursue(task, index, std::slice::from_mut(track), &mut self.shared),
                         outcome => break emit(index, fit, outcome == Outcome::Done),
                     }
@@ -188,7 +179,7 @@ fn pursue_in<S: Simd, T: Scalar, const ORMP: bool, const JOINT: bool>(
                     lookahead.advance::<S, ORMP>(simd, gram, table, path)
                 }
                 (Some(column), _)
-                    if ORMP && Rule::Reduction.within(path.goal.shape.rows - path.len()) != Rule::Reduction =>
+                    if ORMP && Rule::Reduction.within(path.goal.freedom - path.len()) != Rule::Reduction =>
                 {
                     table.advance::<S, false>(simd, column, path)
                 }

@@ -4,10 +4,9 @@ use fearless_simd::Simd;
 
 use super::table::Table;
 use crate::Scalar;
-use crate::goal::Goal;
 use crate::kernel::Real;
-use crate::pursuit::cancellation_limit;
-use crate::pursuit::triangle::Triangle;
+use crate::linalg::{Triangle, cancellation_limit};
+use crate::problem::Goal;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum State {
@@ -15,7 +14,7 @@ pub enum State {
     Running,
     /// At the checkpoint, or near the target as far as the estimate can tell.
     Paused,
-    /// The best atom gains less than the goal asks.
+    /// The best atom is not worth its penalty.
     Stalled,
     /// Inner products are not accurate enough for the next pick.
     Declined,
@@ -56,7 +55,7 @@ pub struct Path<T: Scalar> {
 impl<T: Scalar> Path<T> {
     #[inline]
     pub fn start(&mut self, goal: &Goal) {
-        let rank_bound = goal.shape.rows.min(goal.shape.atoms);
+        let rank_bound = goal.freedom.min(goal.shape.atoms);
         self.goal = *goal;
         self.checkpoint = goal.first_checkpoint(rank_bound);
         self.triangle.truncate(0);
@@ -124,7 +123,7 @@ impl<T: Scalar> Path<T> {
         }
         let inverse = T::Part::narrow(1.0) / nalgebra::ComplexField::sqrt(pivot);
         let coordinate = correlation.scale(inverse);
-        if len > 0 && coordinate.power() <= self.goal.min_gain {
+        if !self.goal.pays(coordinate.power()) {
             self.state = State::Stalled;
             return;
         }

@@ -1,11 +1,12 @@
 //! What follows a pause: check the estimate, and report or go on.
 
 use super::path::{Path, State};
-use crate::Scalar;
 use crate::dictionary::Atoms;
 use crate::fit::Fit;
-use crate::goal::Review;
 use crate::kernel::{Buffer, refill, vector};
+use crate::problem::Block;
+use crate::problem::auto::{Milestone, Review};
+use crate::{Scalar, Termination};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
@@ -22,28 +23,10 @@ pub struct Settler<T: Scalar> {
     norms: Vec<f64>,
 }
 
-/// The squared norm of each atom's coefficients.
-#[inline]
-fn powers<T: Scalar>(fit: &Fit<T>) -> impl Iterator<Item = f64> {
-    let (len, x) = (fit.support.len(), &fit.coefficients);
-    (0..len).map(move |position| {
-        let (mut at, mut power) = (position + len, x[position].power());
-        while at < x.len() {
-            (at, power) = (at + len, power + x[at].power());
-        }
-        power
-    })
-}
-
 impl<T: Scalar> Settler<T> {
-    pub fn settle(
-        &mut self,
-        atoms: Atoms<T>,
-        signal: &[T],
-        traced: bool,
-        path: &mut Path<T>,
-        fit: &mut Fit<T>,
-    ) -> Outcome {
+    /// Checks the paused path of the block's goal `index`.
+    pub fn settle(&mut self, block: &Block<T>, index: usize, path: &mut Path<T>, fit: &mut Fit<T>) -> Outcome {
+        let (atoms, signal) = (block.atoms(index), block.samples(index));
         if path.state == State::Declined {
             return Outcome::Declined;
         }
@@ -52,7 +35,7 @@ impl<T: Scalar> Settler<T> {
         fit.support.extend(path.picks().iter().map(|pick| pick.atom));
         std::mem::swap(&mut fit.coefficients, &mut path.coefficients);
         let (mut energy, mut least) = (0.0, f64::INFINITY);
-        for power in powers(fit) {
+        for power in fit.powers() {
             (energy, least) = (energy + power, if power < least { power } else { least });
         }
         let size = energy.sqrt();
@@ -69,26 +52,32 @@ impl<T: Scalar> Settler<T> {
             fit.residual = atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
             let nearly_exact =
                 fit.residual > target && fit.residual * path.least_pivot < 64.0 * goal.rounding(len, size);
-            let doubtful = least <= suspect && powers(fit).any(|power| power > negligible && power <= suspect);
+            let doubtful = least <= suspect && fit.powers().any(|power| power > negligible && power <= suspect);
             if (coherent || nearly_exact || doubtful) && !self.refine(atoms, signal, path, size, fit) {
                 return Outcome::Declined;
             }
         }
 
-        let open = fit.residual > target && path.state != State::Stalled;
+        let open = !goal.is_met(fit.residual, len, || size) && path.state != State::Stalled;
         if open && len < path.checkpoint {
             path.anchor(fit.residual);
             path.state = State::Running;
             return Outcome::Resume;
         } else if goal.auto {
             self.trace_residuals(path, fit.residual);
-            match goal.review(&self.norms, open) {
+            let problem = block.problem(index);
+            let milestones =
+                self.norms.iter().enumerate().map(|(dimensions, &residual)| Milestone { dimensions, residual });
+            match problem.review(milestones, open.then_some(&mut || problem.residual_of(fit))) {
                 Review::Continue(checkpoint) => (path.checkpoint, path.state) = (checkpoint, State::Running),
                 Review::Settle(goal) => path.start(&goal),
             }
             return Outcome::Resume;
         }
-        if traced {
+        if goal.leaves_noise && self.has_passenger(path, fit, size) {
+            return Outcome::Declined;
+        }
+        if block.traced {
             self.trace_residuals(path, fit.residual);
             fit.trace.picks.clone_from(&fit.support);
             fit.trace.residuals.clone_from(&self.norms);
@@ -96,8 +85,25 @@ impl<T: Scalar> Settler<T> {
         if least <= suspect && !self.drop_passengers(atoms, signal, negligible, target, fit) {
             return Outcome::Declined;
         }
-        fit.termination = goal.verdict(fit.residual, fit.support.len(), size, goal.at_checkpoint(len));
+        let stalled = path.state == State::Stalled;
+        let otherwise = if stalled { Termination::PenaltyReached } else { goal.at_checkpoint(len) };
+        fit.termination = goal.verdict(fit.residual, fit.support.len(), size, otherwise);
         Outcome::Done
+    }
+
+    /// Whether the other atoms, refitted, would leave little more than they do with some atom. That
+    /// is |xⱼ|²/‖R⁻ᴴeⱼ‖², which a large coefficient among atoms that are far apart rules out.
+    fn has_passenger(&mut self, path: &Path<T>, fit: &Fit<T>, size: f64) -> bool {
+        let whole = Milestone { dimensions: path.len(), residual: fit.residual };
+        let (limit, exact) = (path.goal.negligible(1, whole, size).powi(2), path.goal.rounding(0, size).powi(2));
+        let mut doubtful = fit.powers().enumerate().filter(|(_, power)| power * path.least_pivot <= 16.0 * limit);
+        limit > exact
+            && doubtful.any(|(position, power)| {
+                refill(&mut self.correction, path.len(), T::zero());
+                self.correction[position] = T::one();
+                path.triangle.solve_adjoint(&mut self.correction);
+                power <= limit * vector::energy(&self.correction)
+            })
     }
 
     /// Corrects x by (RᴴR)⁻¹Aᴴr, which restores the accuracy of QR; false if that does not converge.
@@ -142,14 +148,9 @@ impl<T: Scalar> Settler<T> {
         target: f64,
         fit: &mut Fit<T>,
     ) -> bool {
-        self.norms.clear();
-        self.norms.extend(powers(fit));
-        if self.norms.iter().all(|&power| power > negligible) {
+        if !fit.drop_up_to(negligible) {
             return true;
         }
-        let mut kept = self.norms.iter().map(|&power| power > negligible).cycle();
-        fit.support.retain(|_| kept.next() == Some(true));
-        fit.coefficients.retain(|_| kept.next() == Some(true));
         let before = fit.residual;
         fit.residual = atoms.residual(signal, &fit.support, &fit.coefficients, &mut self.residual);
         fit.residual <= if before <= target { target } else { before * (1.0 + T::EPS.sqrt()) }

@@ -14,8 +14,8 @@ use crate::dictionary::Atoms;
 use crate::kernel::quantized::{Probe, Quantized};
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, CACHE_BYTES, Real, scores};
-use crate::pursuit::Basis;
-use crate::pursuit::orthonormal::{Orthonormal, deflate};
+use crate::linalg::{Orthonormal, deflate};
+use crate::problem::Basis;
 
 /// The vectors of a pass that looks ahead.
 const WIDTH: usize = 8;

@@ -6,11 +6,13 @@ mod estimates;
 
 use self::bounds::Bounds;
 use self::estimates::Estimates;
-use super::{Basis, Rule};
+use super::Rule;
 use crate::Scalar;
 use crate::dictionary::Atoms;
 use crate::kernel::quantized::Quantized;
 use crate::kernel::{Best, Buffer, Real, scores, vector};
+use crate::linalg::is_dependent;
+use crate::problem::Basis;
 
 /// Atoms that go through all stages together, while their numbers are in cache.
 const BLOCK: usize = 16_384;
@@ -102,7 +104,7 @@ impl<T: Scalar> Screened<T> {
             score > T::EPS.powi(2) && score >= self.best.score * f64::from(self.bounds.shortest[atom % BLOCK]);
         if rule == Rule::Reduction && could_win {
             let remaining = basis.remaining(atoms, atom);
-            score = if remaining > (32.0 * T::EPS).powi(2) { score / remaining } else { 0.0 };
+            score = if is_dependent::<T>(remaining) { 0.0 } else { score / remaining };
             self.work += basis.len();
         }
         if score > self.best.score || (score == self.best.score && atom < self.best.index) {

@@ -1,12 +1,12 @@
-//! The least-squares fit on a growing support (equations 8 and 11).
+//! The least-squares fit on a support that gains and loses atoms (equations 8 and 11).
 
-use super::orthonormal::{Orthonormal, deflate};
-use super::{Elimination, Problem};
+use super::Goal;
+use super::auto::Milestone;
 use crate::Scalar;
 use crate::dictionary::Atoms;
-use crate::fit::Fit;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, padded, refill};
+use crate::linalg::{Orthonormal, Rotation, deflate, is_dependent};
 
 /// What adding an atom would do.
 #[derive(Clone, Copy)]
@@ -38,21 +38,27 @@ pub struct Basis<T: Scalar> {
     cleaned_at: f64,
     scratch: Buffer<T>,
     overlaps: Vec<T>,
+    rotations: Vec<Rotation<T>>,
 }
 
 impl<T: Scalar> Basis<T> {
-    pub fn reset(&mut self, problem: &Problem<T>) {
+    /// Becomes the empty fit of the packed `signals`.
+    pub fn reset(&mut self, signals: &[T], goal: &Goal) {
         self.support.clear();
         self.growths.clear();
-        self.q.reset(problem.atoms.rows());
+        self.q.reset(goal.shape.rows);
         self.inverse_stride = 0;
-        self.signals = problem.goal.shape.signals;
-        self.residual.assign(problem.signals);
-        (self.residual_norm, self.cleaned_at) = (problem.goal.norm, problem.goal.norm);
+        self.signals = goal.shape.signals;
+        self.residual.assign(signals);
+        (self.residual_norm, self.cleaned_at) = (goal.norm, goal.norm);
     }
 
     pub fn len(&self) -> usize {
         self.support.len()
+    }
+
+    pub fn milestone(&self) -> Milestone {
+        Milestone { dimensions: self.len(), residual: self.residual_norm }
     }
 
     /// Each signal's coordinate along basis vector `index`.
@@ -74,11 +80,11 @@ impl<T: Scalar> Basis<T> {
 
     /// Tries an atom; `None` if it depends on the support, to rounding.
     pub fn propose(&mut self, atoms: Atoms<T>, atom: usize) -> Option<Proposal> {
-        let (len, dependent) = (self.len(), 32.0 * T::EPS);
+        let len = self.len();
         atoms.write(atom, self.q.candidate());
         let unit = vector::norm(self.q.candidate());
         let norm = self.q.orthogonalize(unit);
-        if norm.is_nan() || norm <= dependent {
+        if is_dependent::<T>(norm * norm) {
             return None;
         }
         let growth = self.extend_inverse(norm);
@@ -87,7 +93,7 @@ impl<T: Scalar> Basis<T> {
         vector::correlate(Columns::packed(&self.residual, atoms.rows()), self.q.candidate(), coordinates);
         coordinates.iter_mut().for_each(|coordinate| *coordinate = coordinate.conjugate().times(1.0 / norm));
         let gain = coordinates.iter().map(|coordinate| coordinate.power()).sum::<f64>().sqrt();
-        (growth * dependent < 1.0).then_some(Proposal { atom, norm, gain, growth })
+        (!is_dependent::<T>(growth.powi(-2))).then_some(Proposal { atom, norm, gain, growth })
     }
 
     /// Writes the next column of R⁻¹ and returns its norm.
@@ -136,29 +142,58 @@ impl<T: Scalar> Basis<T> {
         self.cleaned_at = self.residual_norm;
     }
 
-    /// Adds an atom unless it depends on the support.
-    pub fn push(&mut self, atoms: Atoms<T>, atom: usize) {
-        if let Some(proposal) = self.propose(atoms, atom) {
-            self.accept(proposal);
-        }
+    /// Adds an atom unless it depends on the support, and returns by how much ‖r‖² falls.
+    pub fn push(&mut self, atoms: Atoms<T>, atom: usize) -> f64 {
+        self.propose(atoms, atom).inspect(|&proposal| self.accept(proposal)).map_or(0.0, |added| added.gain.powi(2))
     }
 
-    /// Makes `support` the support, and keeps the work for the atoms with which both begin.
-    pub fn replace(&mut self, atoms: Atoms<T>, support: &[usize]) {
-        let shared = self.support.iter().zip(support).take_while(|(old, new)| old == new).count();
-        for index in shared..self.len() {
-            let (vector, coordinates) =
-                (&self.q.since(index)[..atoms.rows()], &self.coordinates[index * self.signals..]);
-            for (residual, &coordinate) in self.residual.chunks_mut(atoms.rows()).zip(coordinates) {
-                vector::add_scaled(residual, coordinate, vector);
-            }
+    /// [`Self::push`] for each of the `list`.
+    pub fn push_all(&mut self, atoms: Atoms<T>, list: &[usize]) -> f64 {
+        list.iter().map(|&atom| self.push(atoms, atom)).sum()
+    }
+
+    /// Deletes the atoms from position `len` on.
+    pub fn truncate(&mut self, len: usize) {
+        (len..self.len()).rev().for_each(|position| self.remove(position));
+    }
+
+    /// Deletes one atom by rotations, in O((m + k)·k).
+    pub fn remove(&mut self, position: usize) {
+        let (last, stride, signals) = (self.len() - 1, self.inverse_stride, self.signals);
+        self.support.remove(position);
+        self.q.remove(position, &mut self.rotations);
+        for (index, rotation) in (position..).zip(&self.rotations) {
+            let (first, second) = self.coordinates[index * signals..][..2 * signals].split_at_mut(signals);
+            first.iter_mut().zip(second).for_each(|(x, y)| rotation.turn(x, y));
+            let (first, second) = self.inverse[index * stride..][..2 * stride].split_at_mut(stride);
+            rotation.turn_vectors(&mut first[..index + 2], &mut second[..index + 2]);
+            first.copy_within(position + 1..index + 2, position);
+            first[index + 1] = T::zero();
+            self.growths[index] = vector::norm(&first[..=index]);
         }
-        self.support.truncate(shared);
-        self.growths.truncate(shared);
-        self.q.triangle.truncate(shared);
+        self.growths.truncate(last);
+        let (lost, coordinates) = (self.q.candidate(), &self.coordinates[last * signals..]);
+        for (residual, &coordinate) in self.residual.chunks_mut(lost.len()).zip(coordinates) {
+            vector::add_scaled(residual, coordinate, lost);
+        }
         self.residual_norm = vector::norm(&self.residual);
         self.cleaned_at = self.cleaned_at.max(self.residual_norm);
-        support[shared..].iter().for_each(|&atom| self.push(atoms, atom));
+    }
+
+    /// Makes `support` the support, in its order, and keeps the work for the atoms with which it begins.
+    pub fn replace(&mut self, atoms: Atoms<T>, support: &[usize]) {
+        // Rotating nearly dependent atoms apart would leave their rounding errors in R⁻¹.
+        let sound = self.growths.iter().all(|growth| growth * T::EPS.sqrt() < 0.01);
+        let (mut kept, mut deleted) = (0, Vec::new());
+        for (position, atom) in self.support.iter().enumerate() {
+            if support.get(kept) == Some(atom) && (sound || deleted.is_empty()) {
+                kept += 1;
+            } else {
+                deleted.push(position);
+            }
+        }
+        deleted.into_iter().rev().for_each(|position| self.remove(position));
+        self.push_all(atoms, &support[kept..]);
     }
 
     /// Writes the least-squares coefficients, signal by signal, and returns their norm.
@@ -169,31 +204,5 @@ impl<T: Scalar> Basis<T> {
             self.q.triangle.solve(x);
         }
         vector::norm(coefficients)
-    }
-
-    /// Drops the passengers, then reports the fit with its true residual. Returns ‖x‖.
-    pub fn conclude(&mut self, problem: &Problem<T>, elimination: &mut Elimination<T>, fit: &mut Fit<T>) -> f64 {
-        let mut size = self.solve(&mut fit.coefficients);
-        let negligible = problem.goal.rounding(0, size);
-        // Removing an atom costs at least its coefficient over the norm of R⁻¹.
-        let safe = negligible.powi(2) * self.growths.iter().map(|growth| growth * growth).sum::<f64>();
-        if fit.coefficients.iter().any(|coefficient| coefficient.power() <= safe) {
-            elimination.start(self);
-            elimination.remove_cheaper_than(negligible);
-            self.replace(problem.atoms, &elimination.support);
-            size = self.solve(&mut fit.coefficients);
-            // Beside far larger ones, a coefficient that is needed can still cancel to nothing.
-            while let Some(unused) = (0..self.len())
-                .find(|&position| fit.coefficients[position..].iter().step_by(self.len()).all(|x| *x == T::zero()))
-            {
-                fit.support.clone_from(&self.support);
-                fit.support.remove(unused);
-                self.replace(problem.atoms, &fit.support);
-                size = self.solve(&mut fit.coefficients);
-            }
-        }
-        fit.support.clone_from(&self.support);
-        fit.residual = problem.atoms.residual(problem.signals, &fit.support, &fit.coefficients, &mut self.scratch);
-        size
     }
 }

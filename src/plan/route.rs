@@ -1,12 +1,20 @@
 //! Which way a call goes. The answer follows from the shapes and the dictionary's crowding, never
 //! from what is cached, so that the same call always gives the same bits.
 
-use super::{Job, Method};
+use super::Profile;
 use crate::Scalar;
-use crate::dictionary::Gram;
+use crate::dictionary::{Gram, Store};
 use crate::kernel::CACHE_BYTES;
 use crate::kernel::quantized::Quantized;
-use crate::pursuit::Rule;
+use crate::kernel::scores::Rule;
+
+/// What a plan is made for.
+#[derive(Clone, Copy)]
+pub struct Call<'a, T: Scalar> {
+    pub store: &'a Store<T>,
+    pub profile: Profile,
+    pub budget: usize,
+}
 
 #[derive(Clone, Copy)]
 pub enum Load {
@@ -48,42 +56,44 @@ enum Source {
 const LONGEST_ROW: usize = 64 << 10;
 
 impl<'a, T: Scalar> Route<'a, T> {
-    pub fn choose(job: &Job<'a, T>, load: Load) -> Self {
-        let store = job.dict.store();
-        let (gram, screen) = match source(job, load) {
+    pub fn choose(call: &Call<'a, T>, load: Load) -> Self {
+        let store = call.store;
+        let (gram, screen) = match source(call, load) {
             Source::WholeGram => (Gram::whole(store, matches!(load, Load::Separate(2..))), None),
             Source::GramOnDemand => (Gram::on_demand(store), None),
             Source::Screen => (None, store.screen()),
             Source::Matrix => (None, None),
         };
         let is_small = store.dense().is_some() && screen.is_none() && store.count * size_of::<T>() <= LONGEST_ROW;
-        let in_products = match job.method {
-            Method::Orthogonal(Rule::PositiveCorrelation) | Method::Focuss(_) => false,
-            Method::Orthogonal(_) => gram.is_some() || is_small,
-            Method::Matching(_) => gram.is_some(),
+        let in_products = match call.profile {
+            Profile::Projection(Rule::PositiveCorrelation) | Profile::General => false,
+            Profile::Projection(_) => gram.is_some() || is_small,
+            Profile::Matching | Profile::Path => gram.is_some(),
         };
         let compresses = match load {
-            Load::Joint(signals) => Costs::new(job, signals, false).favour_compression(&job.method),
+            Load::Joint(signals) if call.profile != Profile::Path => {
+                Costs::new(call, signals, false).favour_compression(call.profile)
+            }
             _ => false,
         };
         Self { gram, screen, in_products, compresses }
     }
 }
 
-fn source<T: Scalar>(job: &Job<T>, load: Load) -> Source {
-    let (store, (rows, count)) = (job.dict.store(), job.dict.shape());
+fn source<T: Scalar>(call: &Call<T>, load: Load) -> Source {
+    let (store, (rows, count)) = (call.store, (call.store.rows, call.store.count));
     let Some(dense) = store.dense() else { return Source::Matrix };
     let bytes = size_of_val(dense.columns().data);
     let signals = if let Load::Separate(signals) | Load::Masked(signals) = load { signals } else { 1 };
-    let costs = Costs::new(job, signals, matches!(load, Load::Masked(_)));
+    let costs = Costs::new(call, signals, matches!(load, Load::Masked(_)));
     let plain = if dense.has_screen() && !costs.crowd_out_screen() { Source::Screen } else { Source::Matrix };
-    match (&job.method, load) {
+    match (call.profile, load) {
         // A masked product reads only the observed rows, and a batch shares each product.
-        (Method::Orthogonal(Rule::Correlation | Rule::Reduction), Load::Masked(8..)) if bytes <= CACHE_BYTES => {
+        (Profile::Projection(Rule::Correlation | Rule::Reduction), Load::Masked(8..)) if bytes <= CACHE_BYTES => {
             return Source::Matrix;
         }
         (_, Load::Masked(_)) => return if bytes <= CACHE_BYTES / 2 { Source::Matrix } else { plain },
-        (Method::Orthogonal(Rule::PositiveCorrelation), _) => return plain,
+        (Profile::Projection(Rule::PositiveCorrelation), _) => return plain,
         _ => {}
     }
     // Keeping a column costs little beside computing it, and a dictionary usually serves many calls.
@@ -95,7 +105,7 @@ fn source<T: Scalar>(job: &Job<T>, load: Load) -> Source {
     };
     let otherwise = if unscreened { kept } else { plain };
     // On a tall dictionary, each step of FOCUSS would otherwise build the table again.
-    let pays = costs.of(Source::WholeGram) < costs.of(otherwise) || (rows >= count && !job.method.is_pursuit());
+    let pays = costs.of(Source::WholeGram) < costs.of(otherwise) || (rows >= count && !call.profile.is_pursuit());
     if pays && Gram::fits(store) { Source::WholeGram } else { otherwise }
 }
 
@@ -121,9 +131,9 @@ struct Costs {
 }
 
 impl Costs {
-    fn new<T: Scalar>(job: &Job<T>, signals: usize, masked: bool) -> Self {
-        let (store, budget) = (job.dict.store(), job.stop.parts().1);
-        let is_ormp = matches!(job.method, Method::Orthogonal(Rule::Reduction));
+    fn new<T: Scalar>(call: &Call<T>, signals: usize, masked: bool) -> Self {
+        let (store, budget) = (call.store, call.budget);
+        let is_ormp = matches!(call.profile, Profile::Projection(Rule::Reduction));
         let crowding = store.dense().filter(|_| is_ormp).map_or(0.0, |dense| dense.crowding);
         let rank = store.rows.min(store.count);
         let picks = if budget < rank { budget } else { rank.min(4.max(store.rows / 8)) } as f64;
@@ -142,9 +152,9 @@ impl Costs {
     }
 
     /// Whether the snapshots that it saves repay Gram-Schmidt on the rows, in multiply-adds of GEMM.
-    fn favour_compression(&self, method: &Method) -> bool {
+    fn favour_compression(&self, profile: Profile) -> bool {
         let Self { rows: m, atoms: n, signals, picks, .. } = *self;
-        let per_snapshot = n * (m + 7.0 * picks) * if method.is_pursuit() { 1.0 } else { 16.0 };
+        let per_snapshot = n * (m + 7.0 * picks) * if profile.is_pursuit() { 1.0 } else { 16.0 };
         signals >= 2.0 * m && (signals - m) * per_snapshot > signals * m * (10.0 * m + 100.0) + 50_000.0
     }
 

@@ -1,6 +1,6 @@
 //! Incremental Gram-Schmidt on explicit vectors (equations 6 and 10).
 
-use super::triangle::Triangle;
+use super::triangle::{Rotation, Triangle};
 use crate::Scalar;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Real};
@@ -59,6 +59,23 @@ impl<T: Scalar> Orthonormal<T> {
     pub fn commit(&mut self, norm: f64) {
         vector::scale(self.candidate(), 1.0 / norm);
         self.triangle.commit(Real::narrow(1.0 / norm));
+    }
+
+    /// Adds a vector unless it lies within `negligible` of the span; true if it was added.
+    pub fn push(&mut self, vector: &[T], negligible: f64) -> bool {
+        self.candidate().copy_from_slice(vector);
+        let norm = self.orthogonalize(vector::norm(vector));
+        (norm > negligible).then(|| self.commit(norm)).is_some()
+    }
+
+    /// Deletes a pushed vector, by the `rotations` of [`Triangle::remove`]. The direction that the
+    /// span loses is left as the [candidate](Self::candidate).
+    pub fn remove(&mut self, position: usize, rotations: &mut Vec<Rotation<T>>) {
+        self.triangle.remove(position, rotations);
+        for (index, rotation) in (position..).zip(&*rotations) {
+            let (first, second) = self.vectors[index * self.rows..][..2 * self.rows].split_at_mut(self.rows);
+            rotation.turn_vectors(first, second);
+        }
     }
 }
 

@@ -1,48 +1,88 @@
-//! The signals that go through the inner-product route together.
+//! Problems that a selector is handed together.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::Scalar;
+use super::{Goal, Problem, Scratch};
 use crate::dictionary::{Atoms, Gram, Mask, Store};
-use crate::goal::Goal;
+use crate::kernel::quantized::Quantized;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, matrix, padded};
+use crate::watch::Monitor;
+use crate::{Error, Fit, Scalar};
+
+/// Receives the fit of each goal of a block, in order, and may take what it holds.
+pub type Emit<'a, T> = &'a mut dyn FnMut(usize, &mut Fit<T>);
 
 #[derive(Clone, Copy)]
 pub struct Block<'a, T: Scalar> {
-    pub store: &'a Store<T>,
+    pub(crate) store: &'a Store<T>,
     /// One for each goal, or none.
-    pub masks: &'a [Mask<T>],
+    pub(crate) masks: &'a [Mask<T>],
     /// Without a table, each column of G is computed when its atom is picked.
-    pub gram: Option<Gram<'a, T>>,
+    pub(crate) gram: Option<Gram<'a, T>>,
     /// Whole columns. Under a mask, the observed samples come first in theirs.
-    pub signals: &'a [T],
+    pub(crate) signals: &'a [T],
     /// One for each signal, or one for all if they share a support.
-    pub goals: &'a [Goal],
+    pub(crate) goals: &'a [Goal],
+    pub(crate) screen: Option<&'a Quantized>,
+    /// AᴴB in padded columns, if the plan works in inner products.
+    pub(crate) correlations: Option<&'a [T]>,
+    /// Whether the picks and the residual after each are wanted.
+    pub(crate) traced: bool,
+    pub(crate) monitor: &'a Monitor<'a>,
+    pub(crate) scratch: &'a Scratch,
 }
 
 impl<'a, T: Scalar> Block<'a, T> {
     /// The length of a column of correlations.
     #[inline]
-    pub fn stride(&self) -> usize {
+    pub(crate) fn stride(&self) -> usize {
         padded(self.store.count)
     }
 
     /// The atoms as goal `index` sees them.
     #[inline]
-    pub fn atoms(&self, index: usize) -> Atoms<'a, T> {
+    pub(crate) fn atoms(&self, index: usize) -> Atoms<'a, T> {
         Atoms { store: self.store, mask: self.masks.get(index) }
     }
 
     /// The samples of goal `index`.
     #[inline]
-    pub fn samples(&self, index: usize) -> &'a [T] {
+    pub(crate) fn samples(&self, index: usize) -> &'a [T] {
         let shape = self.goals[index].shape;
         &self.signals[index * self.store.rows..][..shape.rows * shape.signals]
     }
 
+    /// The problem of goal `index`.
+    pub(crate) fn problem(&self, index: usize) -> Problem<'a, T> {
+        let (Self { gram, screen, monitor, scratch, .. }, goal) = (*self, self.goals[index]);
+        let (atoms, groups, signals) = (self.atoms(index), self.store.groups.as_ref(), self.samples(index));
+        let correlations =
+            self.correlations.map(|all| &all[index * self.stride()..][..goal.shape.signals * self.stride()]);
+        Problem { atoms, groups, gram, screen, signals, correlations, goal, monitor, scratch }
+    }
+
+    /// Solves the problems one by one, and holds each fit to its budget.
+    pub(crate) fn solve_each(
+        &self,
+        solve: &dyn Fn(&Problem<T>) -> Result<Fit<T>, Error>,
+        emit: Emit<T>,
+    ) -> Result<(), Error> {
+        for index in 0..self.goals.len() {
+            let problem = self.problem(index);
+            problem.checkpoint()?;
+            let mut fit = solve(&problem)?;
+            if fit.support.len() > problem.goal.budget && problem.count(&fit.support) > problem.goal.budget {
+                T::engine().refit(&problem, &fit.support.clone(), &mut fit);
+            }
+            emit(index, &mut fit);
+            self.scratch.lend(|spare: &mut Fit<T>| *spare = fit);
+        }
+        Ok(())
+    }
+
     /// Aᴴb for every signal, into padded columns. `spread` has zeros for the missing samples.
-    pub fn correlate(&self, spread: &[T], out: &mut [T]) {
+    pub(crate) fn correlate(&self, spread: &[T], out: &mut [T]) {
         if self.shares_a_product(self.masks.iter()) {
             self.correlate_spread(0..self.masks.len(), spread, out);
         } else if self.masks.is_empty() {
@@ -55,7 +95,7 @@ impl<'a, T: Scalar> Block<'a, T> {
 
     /// For each (goal, atom), that atom's column of the goal's own G, into padded columns.
     #[inline(always)]
-    pub fn gram_columns(&self, picks: &[(usize, usize)], scratch: &mut Buffer<T>, out: &mut [T]) {
+    pub(crate) fn gram_columns(&self, picks: &[(usize, usize)], scratch: &mut Buffer<T>, out: &mut [T]) {
         let rows = self.store.rows;
         if self.masks.is_empty() {
             return self.atoms(0).gram_columns(picks.iter().map(|pick| pick.1), scratch, out);

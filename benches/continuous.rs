@@ -1,0 +1,3 @@
+//! How well parameters are found off the grid.
+
+fn main() {}

@@ -1,0 +1,5 @@
+//! Atoms with real parameters.
+
+mod compiled;
+
+pub(crate) use self::compiled::Continuous;

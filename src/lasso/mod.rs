@@ -1,0 +1,5 @@
+//! The Lasso.
+
+mod compiled;
+
+pub(crate) use self::compiled::Paths;

@@ -1,0 +1,1 @@
+//! Solvers for atoms that each touch few samples.

@@ -1,0 +1,1 @@
+//! Thresholds of the transforms and of BMP.

@@ -1,0 +1,1 @@
+//! Thresholds of dictionaries and batches.

@@ -1,0 +1,1 @@
+//! Thresholds of the solvers for short atoms.
