@@ -22,8 +22,8 @@ pub struct Job<'a, T: Scalar> {
     pub selector: AnySelector,
     pub dict: &'a Dictionary<T>,
     pub stop: Stop,
-    /// The λ of a [`Stop::Penalty`] that applies as well as `stop`.
-    pub penalty: Option<f64>,
+    /// Whatever the stop, a pursuit's atom must explain more than this share of its signal's energy.
+    pub least_share: f64,
 }
 
 /// What the threads of one call share.
@@ -38,7 +38,7 @@ pub struct Run<'a, T: Scalar> {
 
 impl<'a, T: Scalar> Job<'a, T> {
     pub fn new(selector: AnySelector, dict: &'a Dictionary<T>, stop: Stop) -> Self {
-        Self { selector, dict, stop, penalty: None }
+        Self { selector, dict, stop, least_share: 0.0 }
     }
 
     fn validate(

@@ -47,7 +47,8 @@ fn goal_for<T: Scalar>(job: &Job<T>, scaled: Scaled, rows: usize, signals: usize
     if let Some(groups) = &job.dict.store().groups {
         goal.choices = groups.count();
     }
-    job.penalty.map_or(goal, |lambda| goal.penalized(lambda))
+    goal.min_gain = goal.min_gain.max(job.least_share * goal.norm * goal.norm);
+    goal
 }
 
 #[inline]

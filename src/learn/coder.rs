@@ -41,9 +41,8 @@ pub fn code<T: Scalar>(
     match &learner.coder {
         Coder::Selector(method) => {
             let stop = learner.stop.scaled(shifted(1.0, -round.shift).min(f64::MAX));
-            let mean_square = variation * round.energy / round.residuals.len() as f64;
-            let penalty = annealed(4.0, 0.2).map(|share| 0.5 * share * mean_square);
-            let job = Job { penalty, ..Job::new(method.clone(), dict, stop) };
+            let least_share = variation * (annealed(4.0, 0.2).unwrap_or(0.0) / dict.signal_len() as f64).min(0.3);
+            let job = Job { least_share, ..Job::new(method.clone(), dict, stop) };
             let codes = engine::batch(&job, Signals::packed(&round.residuals, round.len()), None)?;
             round.explain(dict, codes.iter().map(|code| (code.support(), code.coefficients())));
         }
