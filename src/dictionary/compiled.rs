@@ -18,7 +18,9 @@ pub trait Dictionaries<T: Scalar> {
     }
 
     fn store_recipe(&self, recipe: Recipe<T>) -> Result<Store<T>, Error> {
-        recipe.build()
+        let mut store = recipe.build()?;
+        store.recipe = Some(recipe);
+        Ok(store)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Dictionaries: dense or matrix-free, with the tables derived from them.
 
 mod atoms;
+mod backend;
 mod compiled;
 mod dense;
 mod gram;
@@ -27,6 +28,7 @@ pub use self::operator::{AtomInfo, Operator, check_adjoint};
 pub(crate) use self::slots::Slots;
 pub(crate) use self::store::Store;
 pub(crate) use self::structured::Recipe;
+pub use self::structured::Wavelet;
 use crate::error::{require, require_fit};
 use crate::kernel::scaling::{shifted, shifted_element};
 use crate::kernel::{Real, padded, vectorized};
@@ -73,6 +75,10 @@ impl<T: Scalar> Dictionary<T> {
 
     fn from_store(store: Store<T>) -> Self {
         Self { store: Arc::new(store) }
+    }
+
+    fn from_recipe(recipe: Recipe<T>) -> Result<Self, Error> {
+        T::dictionaries().store_recipe(recipe).map(Self::from_store)
     }
 
     pub(crate) fn store(&self) -> &Store<T> {

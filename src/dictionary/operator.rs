@@ -64,6 +64,11 @@ pub trait Operator<T: Scalar>: Send + Sync + 'static {
         (0..self.shape().1).map(|atom| column_norm(self, atom, observed)).collect()
     }
 
+    /// The inner product aᵢᴴaⱼ of each pair of columns, over the `observed` rows only if those are given.
+    fn column_products(&self, pairs: &[(usize, usize)], observed: Option<&[bool]>) -> Vec<T> {
+        pairs.iter().map(|&(i, j)| column_product(self, i, j, observed)).collect()
+    }
+
     /// The rows outside which column `atom` is zero. The default is all of them.
     fn span(&self, atom: usize) -> Range<usize> {
         let _ = atom;
@@ -174,4 +179,21 @@ pub fn column_norm<T: Scalar>(operator: &(impl Operator<T> + ?Sized), atom: usiz
         }
     }
     make_safe(&mut column).map_or(f64::NAN, |scaled| shifted(scaled.norm, scaled.shift))
+}
+
+/// The inner product of two columns over the observed rows.
+pub fn column_product<T: Scalar>(
+    operator: &(impl Operator<T> + ?Sized),
+    i: usize,
+    j: usize,
+    observed: Option<&[bool]>,
+) -> T {
+    let [(first, a), (second, b)] = [i, j].map(|atom| {
+        let mut column = vec![T::zero(); operator.span(atom).len()];
+        operator.column(atom, &mut column);
+        (operator.span(atom), column)
+    });
+    let shared =
+        (first.start.max(second.start)..first.end.min(second.end)).filter(|&row| observed.is_none_or(|seen| seen[row]));
+    shared.fold(T::zero(), |sum, row| sum + a[row - first.start].conjugate() * b[row - second.start])
 }

@@ -10,7 +10,7 @@ use nalgebra::DMatrix;
 
 use super::dense::Dense;
 use super::operator::{check_shape, write_column};
-use super::{AtomInfo, Groups, Operator, write_gains};
+use super::{AtomInfo, Groups, Operator, Recipe, write_gains};
 use crate::error::require;
 use crate::kernel::quantized::{Quantized, Quantizer, TILE};
 use crate::kernel::scaling::{is_safe, make_safe, shifted_element};
@@ -41,6 +41,7 @@ pub struct Store<T: Scalar> {
     shifts: Vec<i32>,
     /// The operator that the columns come from, even if they were then stored.
     origin: Option<Arc<dyn Operator<T>>>,
+    pub(super) recipe: Option<Recipe<T>>,
 }
 
 impl<T: Scalar> Store<T> {
@@ -109,7 +110,30 @@ impl<T: Scalar> Store<T> {
     }
 
     fn new(rows: usize, source: Source<T>, norms: Vec<f64>, gains: Vec<T::Part>) -> Self {
-        Self { rows, count: norms.len(), source, norms, gains, groups: None, shifts: Vec::new(), origin: None }
+        Self {
+            rows,
+            count: norms.len(),
+            source,
+            norms,
+            gains,
+            groups: None,
+            shifts: Vec::new(),
+            origin: None,
+            recipe: None,
+        }
+    }
+
+    /// The stored columns.
+    pub fn columns(&self) -> &dyn Operator<T> {
+        match &self.source {
+            Source::Dense(dense) => dense,
+            Source::Operator(operator) => &**operator,
+        }
+    }
+
+    /// What a built-in dictionary was made from.
+    pub fn recipe(&self) -> Option<&Recipe<T>> {
+        self.recipe.as_ref()
     }
 
     pub fn described_by(self, origin: Arc<dyn Operator<T>>) -> Self {

@@ -4,7 +4,7 @@ use num_complex::Complex;
 
 use super::transform::{Roots, Transform, element, observed_count, rounded, sinusoid_norm};
 use crate::dictionary::operator::column_norm;
-use crate::kernel::Real;
+use crate::kernel::{Real, vector};
 use crate::{AtomInfo, Operator, Scalar};
 
 pub struct Dct<T: Scalar> {
@@ -20,9 +20,10 @@ impl<T: Scalar> Dct<T> {
         Self { samples, atoms, transform: Transform::new(2 * atoms), roots: Roots::new(4 * atoms) }
     }
 
-    /// Half the phase factor that the half-sample offset gives frequency f.
-    fn half_phase(&self, f: usize) -> Complex<T::Part> {
-        let root = self.roots.get(f) * 0.5;
+    /// The phase factor that the half-sample offset gives frequency f. A complex signal shares it
+    /// between f and −f.
+    fn phase(&self, f: usize) -> Complex<T::Part> {
+        let root = self.roots.get(f) / T::PARTS as f64;
         Complex::new(Real::narrow(root.re), Real::narrow(root.im))
     }
 
@@ -38,29 +39,32 @@ impl<T: Scalar> Operator<T> for Dct<T> {
     }
 
     fn apply(&self, x: &[T], y: &mut [T]) {
-        self.transform.run(
-            |values| {
+        self.transform.synthesize(
+            |bins| {
                 for (f, x) in x.iter().enumerate() {
-                    let phase = self.half_phase(f);
-                    values[f] += x.to_parts() * phase;
-                    values[self.mirrored(f)] += x.to_parts() * phase.conj();
+                    let phase = self.phase(f);
+                    bins[f] += x.to_parts() * phase.conj();
+                    if T::COMPLEX {
+                        bins[self.mirrored(f)] += x.to_parts() * phase;
+                    }
                 }
             },
-            |values| y.iter_mut().zip(values.iter().cycle()).for_each(|(y, &value)| *y = element(value)),
+            |period| y.chunks_mut(period.len()).for_each(|y| y.copy_from_slice(&period[..y.len()])),
         );
     }
 
     fn adjoint(&self, y: &[T], x: &mut [T]) {
-        self.transform.run(
-            |values| {
-                for period in y.chunks(2 * self.atoms) {
-                    values.iter_mut().zip(period).for_each(|(value, y)| *value += y.to_parts());
-                }
+        self.transform.analyze(
+            |period: &mut [T]| {
+                y.chunks(2 * self.atoms).for_each(|y| vector::add_scaled(&mut period[..y.len()], T::one(), y))
             },
-            |values| {
+            |bins| {
                 for (f, x) in x.iter_mut().enumerate() {
-                    let phase = self.half_phase(f);
-                    *x = element(values[f] * phase + values[self.mirrored(f)] * phase.conj());
+                    let phase = self.phase(f);
+                    *x = element(bins[f] * phase);
+                    if T::COMPLEX {
+                        *x += element::<T>(bins[self.mirrored(f)] * phase.conj());
+                    }
                 }
             },
         );
@@ -69,21 +73,14 @@ impl<T: Scalar> Operator<T> for Dct<T> {
     /// cos²θ = (1 + cos 2θ)/2, and the sum of cos 2θ over the mask is a transform of the mask.
     fn column_norms(&self, observed: Option<&[bool]>) -> Vec<f64> {
         let total = observed_count(self.samples, observed) as f64;
-        let mut norms = Vec::new();
-        self.transform.run(
-            |values| {
-                for t in (0..self.samples).filter(|&t| observed.is_none_or(|observed| observed[t])) {
-                    values[t % values.len()].re += T::Part::narrow(1.0);
-                }
-            },
-            |values| {
-                norms.extend((0..self.atoms).map(|f| {
-                    let oscillation = 2.0 * (values[2 * f] * self.half_phase(2 * f)).re.wide();
-                    sinusoid_norm(total, oscillation, || column_norm(self, f, observed))
-                }));
-            },
-        );
-        norms
+        let sums = self.transform.doubled(self.atoms, |counts| {
+            for t in (0..self.samples).filter(|&t| observed.is_none_or(|observed| observed[t])) {
+                counts[t % counts.len()] += T::Part::narrow(1.0);
+            }
+        });
+        let norm =
+            |f: usize| sinusoid_norm(total, (sums[f] * self.roots.get(2 * f)).re, || column_norm(self, f, observed));
+        (0..self.atoms).map(norm).collect()
     }
 
     fn column(&self, atom: usize, out: &mut [T]) {

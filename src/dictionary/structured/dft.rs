@@ -1,6 +1,9 @@
 //! The oversampled DFT.
 
-use super::transform::{Roots, Transform, element, observed_count, rounded};
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::transform::{Roots, Transform, observed_count, rounded};
+use crate::kernel::vector;
 use crate::{AtomInfo, Operator, Scalar};
 
 pub struct Dft<T: Scalar> {
@@ -23,24 +26,18 @@ impl<T: Scalar> Operator<T> for Dft<T> {
     }
 
     fn apply(&self, x: &[T], y: &mut [T]) {
-        self.transform.run(
-            |values| values.iter_mut().zip(x).for_each(|(value, x)| *value = x.to_parts()),
-            |values| {
-                for period in y.chunks_mut(self.frequencies) {
-                    period.iter_mut().zip(values).for_each(|(y, &value)| *y = element(value));
-                }
-            },
+        self.transform.analyze(
+            |values| values.copy_from_slice(x),
+            |bins| y.chunks_mut(bins.len()).for_each(|y| y.copy_from_slice(cast_slice(&bins[..y.len()]))),
         );
     }
 
     fn adjoint(&self, y: &[T], x: &mut [T]) {
-        self.transform.run(
-            |values| {
-                for period in y.chunks(self.frequencies) {
-                    values.iter_mut().zip(period).for_each(|(value, y)| *value += y.conjugate().to_parts());
-                }
+        self.transform.synthesize(
+            |bins| {
+                y.chunks(bins.len()).for_each(|y| vector::add_scaled(cast_slice_mut(&mut bins[..y.len()]), T::one(), y))
             },
-            |values| x.iter_mut().zip(values).for_each(|(x, &value)| *x = element::<T>(value).conjugate()),
+            |values| x.copy_from_slice(values),
         );
     }
 

@@ -7,148 +7,202 @@ use std::ops::Range;
 
 use num_complex::Complex;
 
-use super::transform::{Roots, Transform, element, rounded, sinusoid_norm};
-use crate::dictionary::operator::column_norm;
-use crate::kernel::Real;
+use super::transform::{Roots, Transform, element, flushed, rounded, sinusoid_norm};
+use crate::dictionary::operator::{column_norm, column_product};
+use crate::kernel::{Real, vectorized};
 use crate::{AtomInfo, Operator, Scalar};
 
+/// Where the windows of a Gabor frame lie.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Lattice {
+    pub samples: usize,
+    /// The length of the window.
+    pub len: usize,
+    pub hop: usize,
+}
+
+impl Lattice {
+    pub fn frames(self) -> usize {
+        self.samples.div_ceil(self.hop)
+    }
+
+    /// The standard deviation of the window, in samples.
+    pub fn deviation(self) -> f64 {
+        self.len as f64 / 6.0
+    }
+
+    pub fn window<R: Real>(self) -> Vec<R> {
+        let gaussian = |t: usize| (-0.5 * ((t as f64 - (self.len / 2) as f64) / self.deviation()).powi(2)).exp();
+        (0..self.len).map(|t| Real::narrow(gaussian(t))).collect()
+    }
+
+    /// The samples under a frame, and the part of the window that lies on them.
+    pub fn extent(self, frame: usize) -> (Range<usize>, Range<usize>) {
+        let (centre, before) = (frame * self.hop, self.len / 2);
+        let rows = centre.saturating_sub(before)..(centre + self.len - before).min(self.samples);
+        let clipped = before.saturating_sub(centre);
+        (rows.clone(), clipped..clipped + rows.len())
+    }
+
+    /// The frames that lie on any of these samples.
+    pub fn frames_over(self, rows: Range<usize>) -> Range<usize> {
+        let end = (rows.end + self.len / 2).div_ceil(self.hop).min(self.frames());
+        (rows.start + 1).saturating_sub(self.len - self.len / 2).div_ceil(self.hop).min(end)..end
+    }
+
+    /// The cycles per window of an atom, and whether it is a sine.
+    pub fn tone<T: Scalar>(self, atom: usize) -> (usize, bool) {
+        let bin = atom % self.len;
+        if !T::COMPLEX && bin > self.len / 2 { (self.len - bin, true) } else { (bin, false) }
+    }
+}
+
 pub struct Gabor<T: Scalar> {
-    samples: usize,
-    hop: usize,
+    lattice: Lattice,
     window: Vec<T::Part>,
     transform: Transform<T::Part>,
     roots: Roots,
 }
 
 impl<T: Scalar> Gabor<T> {
-    pub fn new(samples: usize, len: usize, hop: usize) -> Self {
-        let gaussian = |t: usize| (-18.0 * ((t as f64 - (len / 2) as f64) / len as f64).powi(2)).exp();
-        let window = (0..len).map(|t| Real::narrow(gaussian(t))).collect();
-        Self { samples, hop, window, transform: Transform::new(len), roots: Roots::new(len) }
+    pub fn new(lattice: Lattice) -> Self {
+        Self {
+            lattice,
+            window: lattice.window(),
+            transform: Transform::new(lattice.len),
+            roots: Roots::new(lattice.len),
+        }
     }
 
-    fn len(&self) -> usize {
-        self.window.len()
-    }
-
-    fn frames(&self) -> usize {
-        self.samples.div_ceil(self.hop)
-    }
-
-    /// The samples under a frame, and the part of the window that lies on them.
-    fn extent(&self, frame: usize) -> (Range<usize>, Range<usize>) {
-        let (centre, before) = (frame * self.hop, self.len() / 2);
-        let rows = centre.saturating_sub(before)..(centre + self.len() - before).min(self.samples);
-        let clipped = before.saturating_sub(centre);
-        (rows.clone(), clipped..clipped + rows.len())
-    }
-
-    fn is_sine(&self, bin: usize) -> bool {
-        !T::COMPLEX && bin > self.len() / 2
+    /// Gives `read` the products Σ y(t)·w(t)·exp(−2πi·t·f/len) of one frame.
+    pub fn spectrum(&self, frame: usize, y: &[T], read: impl FnOnce(&[Complex<T::Part>])) {
+        let (rows, part) = self.lattice.extent(frame);
+        let (y, window) = (&y[rows], &self.window[part.clone()]);
+        let fill = |values: &mut [T]| vectorized!(_ => values[part].iter_mut().zip(y).zip(window).for_each(|((out, y), &w)| *out = y.scale(w)));
+        self.transform.analyze(fill, read);
     }
 
     fn analyze(&self, frames: Range<usize>, y: &[T], x: &mut [T]) {
-        let cosines = if T::COMPLEX { self.len() } else { self.len() / 2 + 1 };
-        for frame in frames {
-            let ((rows, part), x) = (self.extent(frame), &mut x[frame * self.len()..][..self.len()]);
-            self.transform.run(
-                |values| {
-                    let weighted = y[rows].iter().zip(&self.window[part.clone()]);
-                    values[part].iter_mut().zip(weighted).for_each(|(value, (y, &w))| *value = y.scale(w).to_parts());
-                },
-                |values| {
-                    x[..cosines].iter_mut().zip(values).for_each(|(x, &value)| *x = element(value));
-                    x[cosines..].iter_mut().zip(&values[cosines..]).for_each(|(x, value)| *x = T::from_real(value.im));
-                },
-            );
+        for (frame, x) in frames.clone().zip(x[frames.start * self.lattice.len..].chunks_mut(self.lattice.len)) {
+            self.spectrum(frame, y, |bins| {
+                let (cosines, sines) = x.split_at_mut(bins.len());
+                cosines.iter_mut().zip(bins).for_each(|(x, &bin)| *x = element(bin));
+                sines.iter_mut().rev().zip(&bins[1..]).for_each(|(x, bin)| *x = T::from_real(-bin.im));
+            });
         }
     }
 
-    fn frame_norms(&self, frame: usize, observed: Option<&[bool]>, norms: &mut Vec<f64>) {
-        let (rows, part) = self.extent(frame);
+    /// The energy E of a frame's window, and for real atoms of each frequency the sum D of
+    /// w²·exp(−2iωt). The cosine's energy is (E + Re D)/2, the sine's (E − Re D)/2, and their product −Im D/2.
+    pub fn energies(&self, frame: usize, observed: Option<&[bool]>) -> (f64, Vec<Complex<f64>>) {
+        let (rows, part) = self.lattice.extent(frame);
         let seen = || rows.clone().zip(part.clone()).filter(|&(row, _)| observed.is_none_or(|observed| observed[row]));
-        let total: f64 = seen().map(|(_, t)| self.window[t].wide().powi(2)).sum();
-        if T::COMPLEX {
-            return norms.extend(std::iter::repeat_n(total.sqrt(), self.len()));
-        }
-        self.transform.run(
-            |values| seen().for_each(|(_, t)| values[t].re = self.window[t] * self.window[t]),
-            |values| {
-                norms.extend((0..self.len()).map(|bin| {
-                    let oscillation = values[2 * bin % self.len()].re.wide();
-                    let oscillation = if self.is_sine(bin) { -oscillation } else { oscillation };
-                    sinusoid_norm(total, oscillation, || column_norm(self, frame * self.len() + bin, observed))
-                }));
-            },
-        );
+        let fill = |squares: &mut [T::Part]| seen().for_each(|(_, t)| squares[t] = self.window[t] * self.window[t]);
+        let sums = if T::COMPLEX { Vec::new() } else { self.transform.doubled(self.transform.bins::<T>(), fill) };
+        (seen().map(|(_, t)| self.window[t].wide().powi(2)).sum(), sums)
+    }
+
+    /// Whether two frames have the same energies.
+    pub fn alike(&self, a: usize, b: usize, observed: Option<&[bool]>) -> bool {
+        a == b || (observed.is_none() && self.lattice.extent(a).1 == self.lattice.extent(b).1)
     }
 }
 
 impl<T: Scalar> Operator<T> for Gabor<T> {
     fn shape(&self) -> (usize, usize) {
-        (self.samples, self.frames() * self.len())
+        (self.lattice.samples, self.lattice.frames() * self.lattice.len)
     }
 
     fn apply(&self, x: &[T], y: &mut [T]) {
         y.fill(T::zero());
-        for (frame, x) in x.chunks(self.len()).enumerate() {
-            let (rows, part) = self.extent(frame);
-            self.transform.run(
-                |values| {
-                    for (bin, (value, x)) in values.iter_mut().zip(x).enumerate() {
-                        let sine = Complex::new(T::Part::default(), -x.real());
-                        *value = if self.is_sine(bin) { sine } else { x.conjugate().to_parts() };
-                    }
+        for (frame, x) in x.chunks(self.lattice.len).enumerate().filter(|(_, x)| x.iter().any(|x| !x.is_zero())) {
+            let (rows, part) = self.lattice.extent(frame);
+            self.transform.synthesize(
+                |bins| {
+                    let (cosines, sines) = x.split_at(bins.len());
+                    bins.iter_mut().zip(cosines).for_each(|(bin, x)| *bin = x.to_parts());
+                    bins[1..].iter_mut().zip(sines.iter().rev()).for_each(|(bin, x)| bin.im = -x.real());
                 },
-                |values| {
-                    for ((y, &value), &w) in y[rows].iter_mut().zip(&values[part.clone()]).zip(&self.window[part]) {
-                        *y += element::<T>(value).conjugate().scale(w);
-                    }
+                |values: &[T]| {
+                    let terms = values[part.clone()].iter().zip(&self.window[part]);
+                    y[rows].iter_mut().zip(terms).for_each(|(y, (value, &w))| *y += value.scale(w));
                 },
             );
         }
     }
 
     fn adjoint(&self, y: &[T], x: &mut [T]) {
-        self.analyze(0..self.frames(), y, x);
+        self.analyze(0..self.lattice.frames(), y, x);
     }
 
     fn adjoint_near(&self, y: &[T], changed: Range<usize>, x: &mut [T], rewritten: &mut Vec<Range<usize>>) {
-        let before = self.len() / 2;
-        let end = (changed.end + before).div_ceil(self.hop).min(self.frames());
-        let start = (changed.start + 1).saturating_sub(self.len() - before).div_ceil(self.hop).min(end);
-        self.analyze(start..end, y, x);
-        rewritten.push(start * self.len()..end * self.len());
+        let frames = self.lattice.frames_over(changed);
+        rewritten.push(frames.start * self.lattice.len..frames.end * self.lattice.len);
+        self.analyze(frames, y, x);
     }
 
     fn column_norms(&self, observed: Option<&[bool]>) -> Vec<f64> {
-        let mut norms = Vec::with_capacity(self.frames() * self.len());
-        for frame in 0..self.frames() {
-            if observed.is_none() && frame > 0 && self.extent(frame).1 == self.extent(frame - 1).1 {
-                norms.extend_from_within(norms.len() - self.len()..);
-            } else {
-                self.frame_norms(frame, observed, &mut norms);
+        let (mut norms, len) = (Vec::with_capacity(self.shape().1), self.lattice.len);
+        for frame in 0..self.lattice.frames() {
+            if frame > 0 && self.alike(frame - 1, frame, observed) {
+                norms.extend_from_within(norms.len() - len..);
+                continue;
             }
+            let (total, sums) = self.energies(frame, observed);
+            norms.extend((frame * len..(frame + 1) * len).map(|atom| {
+                let (cycles, sine) = self.lattice.tone::<T>(atom);
+                let Some(sum) = sums.get(cycles) else { return total.sqrt() };
+                sinusoid_norm(total, if sine { -sum.re } else { sum.re }, || column_norm(self, atom, observed))
+            }));
         }
         norms
     }
 
-    fn span(&self, atom: usize) -> Range<usize> {
-        self.extent(atom / self.len()).0
+    /// A cosine and its sine have a closed form.
+    fn column_products(&self, pairs: &[(usize, usize)], observed: Option<&[bool]>) -> Vec<T> {
+        let (len, mut known) = (self.lattice.len, None::<(usize, (f64, Vec<Complex<f64>>))>);
+        let product = |&(i, j): &(usize, usize)| {
+            let frame = i / len;
+            if T::COMPLEX || i == j || i + j != (2 * frame + 1) * len {
+                return column_product(self, i, j, observed);
+            }
+            known.take_if(|(other, _)| *other != frame && !self.alike(*other, frame, observed));
+            let (last, (total, sums)) = known.get_or_insert_with(|| (frame, self.energies(frame, observed)));
+            *last = frame;
+            let sum = sums[i.min(j) - frame * len];
+            if sum.re.abs() > 0.98 * *total {
+                // One of the two is so short that the difference has lost its digits.
+                return column_product(self, i, j, observed);
+            }
+            if sum.im.abs() > 8.0 * T::EPS * *total { T::one().times(-0.5 * sum.im) } else { T::zero() }
+        };
+        pairs.iter().map(product).collect()
     }
 
+    fn span(&self, atom: usize) -> Range<usize> {
+        self.lattice.extent(atom / self.lattice.len).0
+    }
+
+    /// Each block of samples turns one short table of roots by a root of its own.
     fn column(&self, atom: usize, out: &mut [T]) {
-        let (part, bin) = (self.extent(atom / self.len()).1, atom % self.len());
-        let (roots, sine) = (self.roots.series(0, bin, part.start), self.is_sine(bin));
-        for ((out, root), &w) in out.iter_mut().zip(roots).zip(&self.window[part]) {
-            *out = rounded::<T>(if sine { root.im.into() } else { root.conj() }).scale(w);
+        const BLOCK: usize = 64;
+        let (part, (cycles, sine)) = (self.lattice.extent(atom / self.lattice.len).1, self.lattice.tone::<T>(atom));
+        let (mut re, mut im) = ([0.0; BLOCK], [0.0; BLOCK]);
+        for (t, root) in (0..BLOCK.min(out.len())).zip(self.roots.series(0, cycles, part.start)) {
+            (re[t], im[t]) = if sine { (-root.im, -root.re) } else { (root.re, -root.im) };
         }
+        let blocks = out.chunks_mut(BLOCK).zip(self.window[part].chunks(BLOCK));
+        let turns = self.roots.series(0, cycles * BLOCK, 0);
+        vectorized!(_ => for ((out, window), turn) in blocks.zip(turns) {
+            for ((out, &w), (&re, &im)) in out.iter_mut().zip(window).zip(re.iter().zip(&im)) {
+                *out = rounded::<T>(flushed(Complex::new(re, im) * turn.conj())).scale(w);
+            }
+        });
     }
 
     fn describe(&self, atom: usize) -> Option<AtomInfo> {
-        let (frame, bin) = (atom / self.len(), atom % self.len());
-        let cycles = if self.is_sine(bin) { self.len() - bin } else { bin };
-        let frequency = cycles as f64 / self.len() as f64;
-        Some(AtomInfo { frequency, time: (frame * self.hop) as f64, scale: self.len() })
+        let Lattice { len, hop, .. } = self.lattice;
+        let frequency = self.lattice.tone::<T>(atom).0 as f64 / len as f64;
+        Some(AtomInfo { frequency, time: (atom / len * hop) as f64, scale: len })
     }
 }

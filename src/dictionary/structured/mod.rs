@@ -2,15 +2,23 @@
 
 mod dct;
 mod dft;
+mod filter;
+mod fourier;
 mod gabor;
 mod identity;
+mod product;
 mod recipe;
 mod separable;
 mod transform;
 mod union;
+mod wavelets;
+
+use nalgebra::DVector;
 
 pub use self::recipe::Recipe;
-use crate::{ComplexScalar, Dictionary, Error, Scalar};
+pub use self::wavelets::Wavelet;
+use crate::kernel::scaling::shifted_element;
+use crate::{ComplexScalar, Dictionary, Error, Scalar, Signal};
 
 impl<T: ComplexScalar> Dictionary<T> {
     /// The first `samples` rows of the `frequencies`-point DFT: entry (t, f) is
@@ -22,7 +30,7 @@ impl<T: ComplexScalar> Dictionary<T> {
     /// # Errors
     /// If a size is zero or past the [size limit](crate#size-limits).
     pub fn dft(samples: usize, frequencies: usize) -> Result<Self, Error> {
-        T::dictionaries().store_recipe(Recipe::Dft { samples, frequencies }).map(Self::from_store)
+        Self::from_recipe(Recipe::Dft { samples, frequencies })
     }
 }
 
@@ -33,7 +41,7 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If a size is zero or past the [size limit](crate#size-limits).
     pub fn dct(samples: usize, atoms: usize) -> Result<Self, Error> {
-        T::dictionaries().store_recipe(Recipe::Dct { samples, atoms }).map(Self::from_store)
+        Self::from_recipe(Recipe::Dct { samples, atoms })
     }
 
     /// The overcomplete DCT of (height, width) patches, flattened column by column as nalgebra
@@ -43,7 +51,7 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If a size is zero or past the [size limit](crate#size-limits).
     pub fn dct_2d(patch: (usize, usize), atoms: (usize, usize)) -> Result<Self, Error> {
-        T::dictionaries().store_recipe(Recipe::Dct2d { patch, atoms }).map(Self::from_store)
+        Self::from_recipe(Recipe::Dct2d { patch, atoms })
     }
 
     /// A Gabor frame: Gaussian windows of `window` samples (σ = `window`/6) centred at 0, `hop`,
@@ -71,7 +79,7 @@ impl<T: Scalar> Dictionary<T> {
     /// If a size is zero or past the [size limit](crate#size-limits), or if the hop is over half the
     /// window (rounded up), which would leave samples almost uncovered.
     pub fn gabor(samples: usize, window: usize, hop: usize) -> Result<Self, Error> {
-        T::dictionaries().store_recipe(Recipe::Gabor { samples, window, hop }).map(Self::from_store)
+        Self::from_recipe(Recipe::Gabor { samples, window, hop })
     }
 
     /// The identity: one spike per sample.
@@ -79,7 +87,101 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If the size is zero or past the [size limit](crate#size-limits).
     pub fn identity(samples: usize) -> Result<Self, Error> {
-        T::dictionaries().store_recipe(Recipe::Identity { samples }).map(Self::from_store)
+        Self::from_recipe(Recipe::Identity { samples })
+    }
+
+    /// An orthonormal basis of periodic wavelets, over this many `levels`. Its atoms are in
+    /// PyWavelets' order: the coarsest approximation, then the details from coarse to fine.
+    /// [`correlate`](Self::correlate) is the wavelet transform, in time linear in the length.
+    ///
+    /// ```
+    /// use basis_selection::{Dictionary, Stop, Wavelet, select};
+    ///
+    /// let dict = Dictionary::wavelets(8, Wavelet::Haar, 3)?;
+    /// assert_eq!(select(&dict, [5.0, 5.0, 5.0, 5.0, 1.0, 1.0, 1.0, 1.0], Stop::Tol(1e-9))?.support(), [0, 1]);
+    /// # Ok::<(), basis_selection::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the size is zero, past the [size limit](crate#size-limits) or no multiple of 2^`levels`, or
+    /// if there is no such wavelet.
+    pub fn wavelets(samples: usize, wavelet: Wavelet, levels: usize) -> Result<Self, Error> {
+        Self::wavelets_2d((samples, 1), wavelet, levels)
+    }
+
+    /// [`wavelets`](Self::wavelets) for (height, width) pictures, flattened column by column as
+    /// nalgebra does. The coefficients make a picture of the same shape, in which each level splits
+    /// the top left quarter of the one before.
+    ///
+    /// # Errors
+    /// As for `wavelets`, on each side.
+    pub fn wavelets_2d(shape: (usize, usize), wavelet: Wavelet, levels: usize) -> Result<Self, Error> {
+        let shape = if shape.0 == 1 { (shape.1, 1) } else { shape };
+        Self::from_recipe(Recipe::Wavelets { shape, wavelet, levels })
+    }
+
+    /// The listed rows of the unitary DFT of length `len`: entry (i, t) is
+    /// exp(−2πi·`frequencies[i]`·t/`len`)/√`len`. It measures a signal, so it is the usual left factor
+    /// of a [`product`](Self::product), and [`apply`](Self::apply) takes the samples.
+    ///
+    /// For real scalars each frequency gives two rows: the real part, then the imaginary part.
+    ///
+    /// # Errors
+    /// If a size is zero or past the [size limit](crate#size-limits), or if a frequency is not below `len`.
+    pub fn sampled_fourier(len: usize, frequencies: &[usize]) -> Result<Self, Error> {
+        Self::from_recipe(Recipe::Fourier {
+            shape: (len, 1),
+            frequencies: frequencies.iter().map(|&f| (f, 0)).collect(),
+        })
+    }
+
+    /// [`sampled_fourier`](Self::sampled_fourier) for (height, width) pictures, flattened column by
+    /// column. Frequency (u, v) is entry \[u, v\] of NumPy's `fft2(picture, norm="ortho")`, so the
+    /// mean is at (0, 0), and −u is at height − u.
+    ///
+    /// # Errors
+    /// As for `sampled_fourier`, on each axis.
+    pub fn sampled_fourier_2d(shape: (usize, usize), frequencies: &[(usize, usize)]) -> Result<Self, Error> {
+        Self::from_recipe(Recipe::Fourier { shape, frequencies: frequencies.to_vec() })
+    }
+
+    /// The matrix product `left`·`right`: the atoms of `right`, as `left` measures them. The groups and
+    /// fixed columns are those of `right`, and a fit's reconstruction on `right` is the signal itself.
+    ///
+    /// ```
+    /// use basis_selection::{Dictionary, Stop, Wavelet, select};
+    ///
+    /// let basis = Dictionary::<f64>::wavelets(256, Wavelet::Daubechies(4), 4)?;
+    /// let sampling = Dictionary::sampled_fourier(256, &Vec::from_iter((0..24).map(|i| i * i / 5 + i)))?;
+    /// let signal = basis.column(3)? * 2.0 - basis.column(70)?;
+    ///
+    /// let fit = select(&Dictionary::product(&sampling, &basis)?, &sampling.apply(&signal)?, Stop::RelTol(1e-9))?;
+    /// assert!((fit.reconstruct(&basis)? - signal).norm() < 1e-9);
+    /// # Ok::<(), basis_selection::Error>(())
+    /// ```
+    ///
+    /// The product is stored as a matrix if `left` is one, and is otherwise matrix-free. Finding its
+    /// column norms takes one application per band of wavelets under a sampled Fourier transform,
+    /// none under wavelets, and little where the atoms of both are short. Any other product is
+    /// applied once per row or once per column, whichever is less.
+    ///
+    /// # Errors
+    /// If `left` has not one atom per row of `right`, or if finding the norms would take over 2³³ steps.
+    pub fn product(left: &Self, right: &Self) -> Result<Self, Error> {
+        Self::from_recipe(Recipe::Product(left.clone(), right.clone()))
+    }
+
+    /// Ax: the signal that has these coefficients, or the measurements of a signal.
+    ///
+    /// # Errors
+    /// Unless there is one coefficient per atom.
+    pub fn apply(&self, coefficients: impl Signal<T>) -> Result<DVector<T>, Error> {
+        self.require_atoms("coefficients", (coefficients.samples().len(), 1))?;
+        let stored = |(atom, &x)| shifted_element(x, self.store().shift(atom));
+        let (x, mut y) =
+            (Vec::from_iter(coefficients.samples().iter().enumerate().map(stored)), vec![T::zero(); self.signal_len()]);
+        self.store().columns().apply(&x, &mut y);
+        Ok(y.into())
     }
 
     /// The atoms of all `parts`, numbered one part after the other.
@@ -88,6 +190,6 @@ impl<T: Scalar> Dictionary<T> {
     /// If there are no parts, if their signal lengths differ, or past the
     /// [size limit](crate#size-limits).
     pub fn union(parts: &[Self]) -> Result<Self, Error> {
-        T::dictionaries().store_recipe(Recipe::Union(parts)).map(Self::from_store)
+        Self::from_recipe(Recipe::Union(parts.to_vec()))
     }
 }

@@ -4,29 +4,38 @@ use std::sync::Arc;
 
 use super::dct::Dct;
 use super::dft::Dft;
-use super::gabor::Gabor;
+use super::fourier::Fourier;
+use super::gabor::{Gabor, Lattice};
 use super::identity::Identity;
+use super::product;
 use super::separable::Separable;
 use super::union::Union;
+use super::wavelets::{Pyramid, Wavelet, Wavelets};
 use crate::dictionary::Store;
 use crate::dictionary::operator::check_shape;
 use crate::error::{require, require_fit};
 use crate::limits::check_size;
 use crate::{Dictionary, Error, Operator, Scalar};
 
-pub enum Recipe<'a, T: Scalar> {
+/// Plain data, which [`Self::build`] checks.
+#[derive(Clone)]
+pub enum Recipe<T: Scalar> {
     Dft { samples: usize, frequencies: usize },
     Dct { samples: usize, atoms: usize },
     Dct2d { patch: (usize, usize), atoms: (usize, usize) },
     Gabor { samples: usize, window: usize, hop: usize },
     Identity { samples: usize },
-    Union(&'a [Dictionary<T>]),
+    Wavelets { shape: (usize, usize), wavelet: Wavelet, levels: usize },
+    Fourier { shape: (usize, usize), frequencies: Vec<(usize, usize)> },
+    Union(Vec<Dictionary<T>>),
+    Product(Dictionary<T>, Dictionary<T>),
 }
 
-impl<T: Scalar> Recipe<'_, T> {
+impl<T: Scalar> Recipe<T> {
     /// Each shape is checked before its operator builds any table.
-    pub fn build(self) -> Result<Store<T>, Error> {
-        Store::from_operator(match self {
+    pub fn build(&self) -> Result<Store<T>, Error> {
+        Store::from_operator(match *self {
+            Self::Dft { .. } if !T::COMPLEX => return Err(Error::Unsupported("a DFT needs complex scalars")),
             Self::Dft { samples, frequencies } => {
                 check_shape((samples, frequencies))?;
                 Arc::new(Dft::new(samples, frequencies))
@@ -48,11 +57,37 @@ impl<T: Scalar> Recipe<'_, T> {
                 require(window > 0, "the window", window, "at least 1")?;
                 require((1..=window.div_ceil(2)).contains(&hop), "the hop", hop, "from 1 to half the window")?;
                 check_shape((samples, samples.div_ceil(hop).saturating_mul(window)))?;
-                Arc::new(Gabor::new(samples, window, hop))
+                Arc::new(Gabor::new(Lattice { samples, len: window, hop }))
             }
             Self::Identity { samples } => Arc::new(Identity(samples)),
-            Self::Union(parts) => return union(parts),
+            Self::Wavelets { shape, wavelet, levels } => {
+                let samples = shape.0.saturating_mul(shape.1);
+                check_shape((samples, samples))?;
+                Arc::new(Wavelets::new(Pyramid { shape, levels }, wavelet)?)
+            }
+            Self::Fourier { shape, ref frequencies } => {
+                check_shape((frequencies.len() * 2 / T::PARTS, shape.0.saturating_mul(shape.1)))?;
+                Arc::new(Fourier::new(shape, frequencies)?)
+            }
+            Self::Union(ref parts) => return union(parts),
+            Self::Product(ref left, ref right) => return product::build(left, right),
         })
+    }
+
+    /// The frames, if this is a Gabor frame or a union of those whose windows differ in length. No
+    /// atom of theirs is a multiple of another, since tiny windows and signals are left out.
+    pub fn lattices(&self) -> Option<Vec<Lattice>> {
+        let lattices: Vec<Lattice> = match *self {
+            Self::Gabor { samples, window: len, hop } if (8..=samples).contains(&len) => {
+                vec![Lattice { samples, len, hop }]
+            }
+            Self::Union(ref parts) => {
+                parts.iter().map(|part| part.store().recipe()?.lattices()).collect::<Option<Vec<_>>>()?.concat()
+            }
+            _ => return None,
+        };
+        let differ = (1..lattices.len()).all(|i| lattices[..i].iter().all(|other| other.len != lattices[i].len));
+        differ.then_some(lattices)
     }
 }
 

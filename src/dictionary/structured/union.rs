@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::dictionary::store::Source;
+use crate::dictionary::operator::column_product;
 use crate::dictionary::{Mask, Store};
 use crate::kernel::{Real, vector};
 use crate::{AtomInfo, Dictionary, Operator, Scalar};
@@ -36,39 +36,36 @@ impl<T: Scalar> Operator<T> for Union<T> {
         y.fill(T::zero());
         let mut term = y.to_vec();
         for (part, atoms) in &self.0 {
-            match &part.store().source {
-                Source::Dense(dense) => vector::add_combination(y, dense.columns(), None, &x[atoms.clone()]),
-                Source::Operator(operator) => {
-                    operator.apply(&x[atoms.clone()], &mut term);
-                    vector::add_scaled(y, T::one(), &term);
-                }
-            }
+            part.store().columns().apply(&x[atoms.clone()], &mut term);
+            vector::add_scaled(y, T::one(), &term);
         }
     }
 
     fn adjoint(&self, y: &[T], x: &mut [T]) {
-        for (part, atoms) in &self.0 {
-            match &part.store().source {
-                Source::Dense(dense) => vector::correlate(dense.columns(), y, &mut x[atoms.clone()]),
-                Source::Operator(operator) => operator.adjoint(y, &mut x[atoms.clone()]),
-            }
-        }
+        self.0.iter().for_each(|(part, atoms)| part.store().columns().adjoint(y, &mut x[atoms.clone()]));
     }
 
     fn adjoint_near(&self, y: &[T], changed: Range<usize>, x: &mut [T], rewritten: &mut Vec<Range<usize>>) {
         for (part, atoms) in &self.0 {
-            let (x, listed) = (&mut x[atoms.clone()], rewritten.len());
-            match &part.store().source {
-                Source::Dense(dense) => {
-                    vector::correlate(dense.columns(), y, x);
-                    rewritten.push(0..x.len());
-                }
-                Source::Operator(operator) => operator.adjoint_near(y, changed.clone(), x, rewritten),
-            }
+            let listed = rewritten.len();
+            part.store().columns().adjoint_near(y, changed.clone(), &mut x[atoms.clone()], rewritten);
             rewritten[listed..]
                 .iter_mut()
                 .for_each(|range| *range = range.start + atoms.start..range.end + atoms.start);
         }
+    }
+
+    fn column_products(&self, pairs: &[(usize, usize)], observed: Option<&[bool]>) -> Vec<T> {
+        let part = |&(i, j): &(usize, usize)| self.0.iter().find(|(_, atoms)| atoms.contains(&i) && atoms.contains(&j));
+        let start = |pair: &(usize, usize)| part(pair).map(|(_, atoms)| atoms.start);
+        let products = |run: &[(usize, usize)]| match part(&run[0]) {
+            Some((part, atoms)) => {
+                let pairs = Vec::from_iter(run.iter().map(|(i, j)| (i - atoms.start, j - atoms.start)));
+                part.store().columns().column_products(&pairs, observed)
+            }
+            None => run.iter().map(|&(i, j)| column_product(self, i, j, observed)).collect(),
+        };
+        pairs.chunk_by(|a, b| start(a) == start(b)).flat_map(products).collect()
     }
 
     fn column_norms(&self, observed: Option<&[bool]>) -> Vec<f64> {
