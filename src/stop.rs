@@ -33,12 +33,13 @@ pub enum Stop {
     ///
     /// With k atoms kept, the next r are kept too if
     ///
-    /// C(n − k, r) · P(Beta(c·(m − k − r)/2, c·r/2) ≤ ‖r₍ₖ₊ᵣ₎‖²/‖rₖ‖²) < 0.005/r²
+    /// C(n − k, r) · P(Beta(c·(m − k − r)/2, c·r/2) ≤ ‖r₍ₖ₊ᵣ₎‖²/‖rₖ‖²) < α/r²
     ///
     /// for m samples and n atoms, where c is the number of independent snapshots, doubled if they are
-    /// complex. The left side bounds the chance that any r atoms fit white noise that well, so noise
-    /// adds an atom to under 1% of selections. After a refit, an atom that explains no more than noise
-    /// would is dropped again. A dictionary with at least m − 1 atoms may use at most m/2.
+    /// complex. The left side bounds the chance that any r atoms fit white noise that well. α is 0.5%,
+    /// and rises to 4% as the last atom kept sinks from 23 to 14 dB above the noise. After a refit, an
+    /// atom that explains no more than noise would is dropped again. A dictionary with at least m − 1
+    /// atoms may use at most m/2.
     Auto,
     /// Minimize ½‖b − Ax‖² + λ·d(x), where d is the selector's measure of sparsity.
     ///

@@ -8,9 +8,13 @@ use super::{Goal, Problem};
 use crate::linalg::Orthonormal;
 use crate::{Scalar, Termination};
 
-/// The chance that noise alone earns one more candidate. A run of r gets this over r².
-const FALSE_ALARM: f64 = 0.005;
-/// The standard normal deviate with that tail.
+/// The chance allowed that noise earns one more candidate; a run of r gets this over r². The nearer
+/// the last one kept is to the noise, the likelier it is that another lies just above it. So the
+/// chance is the reciprocal of that one's signal-to-noise ratio, within this range.
+const FALSE_ALARM: (f64, f64) = (0.005, 0.04);
+/// However few candidates are left, none is kept that noise would match more often than this.
+const FALSE_ALARM_EACH: f64 = 0.004;
+/// The standard normal deviate whose tail is a little more than that.
 const FALSE_ALARM_DEVIATE: f64 = 2.576;
 /// Atoms of like size hide each other until many are fitted, so a pursuit goes on for this many.
 const LOOK_AHEAD: usize = 32;
@@ -56,16 +60,24 @@ impl Goal {
 
     /// The number of candidates to keep, given the best fit with 0, 1, 2, … of them.
     pub fn best_count(&self, milestones: impl IntoIterator<Item = Milestone>) -> usize {
-        let (mut best, mut kept, mut log_ways) = (0, Milestone { dimensions: 0, residual: self.norm }, 0.0);
+        let (mut best, mut kept) = (0, Milestone { dimensions: 0, residual: self.norm });
+        let (mut log_ways, mut log_allowed) = (0.0, FALSE_ALARM.0.ln());
         for (count, next) in milestones.into_iter().enumerate().take(self.most_atoms(self.choices) + 1).skip(1) {
             let run = (count - best) as f64;
             log_ways += ((self.choices - count + 1) as f64 / run).ln();
-            let allowed = next.dimensions <= self.most_dimensions();
-            if allowed && log_ways + self.log_chance(kept, next, self.copies) < (FALSE_ALARM / (run * run)).ln() {
+            let bar = (log_allowed - log_ways).min(FALSE_ALARM_EACH.ln()) - 2.0 * run.ln();
+            if next.dimensions <= self.most_dimensions() && self.log_chance(kept, next, self.copies) < bar {
+                log_allowed = (1.0 / self.signal_to_noise(kept, next)).clamp(FALSE_ALARM.0, FALSE_ALARM.1).ln();
                 (best, kept, log_ways) = (count, next, 0.0);
             }
         }
         best
+    }
+
+    /// The energy that each dimension from `before` to `after` explains, over the noise's variance.
+    fn signal_to_noise(&self, before: Milestone, after: Milestone) -> f64 {
+        let left = (self.copies * (self.freedom - after.dimensions)) as f64;
+        ((before.residual / after.residual).powi(2) - 1.0) * left / (after.dimensions - before.dimensions) as f64
     }
 
     /// This goal once the number of candidates is chosen.

@@ -65,25 +65,25 @@ fn mmp_is_not_ormp<T: Scalar>() {
 
 fn columns_not_of_unit_norm<T: Scalar>() {
     let dict = atoms::<T>(&[&[1.0, 0.0], &[6.0, 8.0]]);
-    expect(&all_selectors(), &dict, &[2.0, 0.0], Stop::Sparsity(1), &[2.0, 0.0], Termination::BudgetReached);
+    expect(&promising(), &dict, &[2.0, 0.0], Stop::Sparsity(1), &[2.0, 0.0], Termination::BudgetReached);
     let dict = atoms::<T>(&[&[3.0, 0.0], &[0.0, 1.0]]);
-    expect(&all_selectors(), &dict, &[3.0, 0.0], Stop::Tol(0.0), &[1.0, 0.0], Termination::ToleranceMet);
+    expect(&promising(), &dict, &[3.0, 0.0], Stop::Tol(0.0), &[1.0, 0.0], Termination::ToleranceMet);
 }
 
 fn needed_atom_is_orthogonal_to_the_signal<T: Scalar>() {
     let dict = atoms::<T>(&[&[1.0, 0.0], &[0.6, 0.8]]);
     expect(&refitting(), &dict, &[0.0, 1.0], Stop::Sparsity(2), &[-0.75, 1.25], Termination::BudgetReached);
-    expect(&all_selectors(), &dict, &[0.0, 1.0], Stop::Tol(0.0), &[-0.75, 1.25], Termination::ToleranceMet);
+    expect(&promising(), &dict, &[0.0, 1.0], Stop::Tol(0.0), &[-0.75, 1.25], Termination::ToleranceMet);
 }
 
 fn duplicate_atom<T: Scalar>() {
     let dict = atoms::<T>(&[&[1.0, 0.0, 0.0], &[1.0, 0.0, 0.0], &[0.0, 1.0, 0.0]]);
-    expect(&all_selectors(), &dict, &[3.0, 2.0, 1.0], Stop::Sparsity(3), &[3.0, 0.0, 2.0], Termination::NoAtomHelps);
+    expect(&promising(), &dict, &[3.0, 2.0, 1.0], Stop::Sparsity(3), &[3.0, 0.0, 2.0], Termination::NoAtomHelps);
 }
 
 fn tolerance_is_a_norm<T: Scalar>() {
     expect(
-        &all_selectors(),
+        &promising(),
         &identity::<T>(3),
         &[3.0, 0.4, 0.3],
         Stop::Tol(0.35),
@@ -94,21 +94,21 @@ fn tolerance_is_a_norm<T: Scalar>() {
 
 fn nothing_to_do<T: Scalar>() {
     let (dict, none) = (identity::<T>(2), [0.0, 0.0]);
-    expect(&all_selectors(), &dict, &[0.1, 0.0], Stop::Tol(1.0), &none, Termination::ToleranceMet);
-    expect(&all_selectors(), &dict, &none, Stop::RelTol(0.1), &none, Termination::ToleranceMet);
-    expect(&all_selectors(), &dict, &none, Stop::Sparsity(2), &none, Termination::ExactFit);
-    expect(&all_selectors(), &dict, &none, Stop::Auto, &none, Termination::ExactFit);
-    expect(&all_selectors(), &dict, &[1.0, 2.0], Stop::Sparsity(0), &none, Termination::BudgetReached);
+    expect(&promising(), &dict, &[0.1, 0.0], Stop::Tol(1.0), &none, Termination::ToleranceMet);
+    expect(&promising(), &dict, &none, Stop::RelTol(0.1), &none, Termination::ToleranceMet);
+    expect(&promising(), &dict, &none, Stop::Sparsity(2), &none, Termination::ExactFit);
+    expect(&promising(), &dict, &none, Stop::Auto, &none, Termination::ExactFit);
+    expect(&promising(), &dict, &[1.0, 2.0], Stop::Sparsity(0), &none, Termination::BudgetReached);
 }
 
 fn tolerance_and_budget<T: Scalar>() {
     let stop = Stop::Tol(0.01).at_most(1);
-    expect(&all_selectors(), &identity::<T>(3), &[3.0, 2.0, 1.0], stop, &[3.0, 0.0, 0.0], Termination::BudgetReached);
+    expect(&promising(), &identity::<T>(3), &[3.0, 2.0, 1.0], stop, &[3.0, 0.0, 0.0], Termination::BudgetReached);
 }
 
 fn budget_beyond_the_rank<T: Scalar>() {
     expect(
-        &all_selectors(),
+        &promising(),
         &identity::<T>(2),
         &[3.0, 1.0],
         Stop::Sparsity(usize::MAX),
@@ -118,14 +118,7 @@ fn budget_beyond_the_rank<T: Scalar>() {
 }
 
 fn tie<T: Scalar>() {
-    expect(
-        &all_selectors(),
-        &identity::<T>(2),
-        &[1.0, 1.0],
-        Stop::Sparsity(1),
-        &[1.0, 0.0],
-        Termination::BudgetReached,
-    );
+    expect(&promising(), &identity::<T>(2), &[1.0, 1.0], Stop::Sparsity(1), &[1.0, 0.0], Termination::BudgetReached);
     // Across vector lanes, tiles and routes.
     for size in [40, 600] {
         let b: Vec<f64> = (0..size).map(|t| f64::from(t % 9 == 7)).collect();
@@ -136,7 +129,7 @@ fn tie<T: Scalar>() {
 
 fn cancellation<T: Scalar>() {
     let b = [if is_single::<T>() { 1e4 } else { 1e9 }, 1.0, 0.5];
-    expect(&all_selectors(), &identity::<T>(3), &b, Stop::Tol(0.1), &b, Termination::ToleranceMet);
+    expect(&promising(), &identity::<T>(3), &b, Stop::Tol(0.1), &b, Termination::ToleranceMet);
     let signals = DMatrix::from_fn(3, 3000, |row, _| scalar::<T>(b[row]));
     for selector in pursuits() {
         assert_eq!(selector.select_batch(&identity(3), &signals, Stop::Tol(0.1)).unwrap().to_dense(), signals);
@@ -145,12 +138,12 @@ fn cancellation<T: Scalar>() {
 
 fn tiny_signal<T: Scalar>() {
     let b = if is_single::<T>() { [3e-4, 1e-4] } else { [3e-9, 1e-9] };
-    expect(&all_selectors(), &identity::<T>(2), &b, Stop::Sparsity(2), &b, Termination::BudgetReached);
+    expect(&promising(), &identity::<T>(2), &b, Stop::Sparsity(2), &b, Termination::BudgetReached);
 }
 
 fn unequal_lengths_in_a_batch<T: Scalar>() {
     let signals = dmatrix![3.0, 5.0, 0.0, 3.0; 2.0, 0.0, 0.0, 2.0; 1.0, 0.0, 0.0, 1.0].map(scalar::<T>);
-    for selector in all_selectors() {
+    for selector in promising() {
         let codes = selector.select_batch(&identity(3), &signals, Stop::Tol(1e-9)).unwrap();
         assert_eq!(codes.iter().map(|code| code.support().len()).collect::<Vec<_>>(), [3, 1, 0, 3], "{selector:?}");
     }
@@ -158,7 +151,7 @@ fn unequal_lengths_in_a_batch<T: Scalar>() {
 
 fn regularization_keeps_the_large_atom<T: Scalar>() {
     expect(
-        &all_selectors(),
+        &promising(),
         &identity::<T>(3),
         &[10.0, 0.1, -0.1],
         Stop::Tol(0.17),
@@ -170,7 +163,7 @@ fn regularization_keeps_the_large_atom<T: Scalar>() {
 fn missing_samples<T: Scalar>() {
     let dict = atoms::<T>(&[&[1.0 / 3.0, 2.0 / 3.0, 2.0 / 3.0], &[1.0, 0.0, 0.0]]);
     let b = samples::<T>(&[2.0, f64::NAN, 4.0]);
-    for selector in all_selectors() {
+    for selector in promising() {
         let fit = selector.select_masked(&dict, &b, &[true, false, true], Stop::Sparsity(1)).unwrap();
         assert_eq!(fit.support(), [0], "{selector:?}");
         assert!((widen(fit.coefficients()[0]) - 6.0).norm() < 100.0 * eps::<T>(), "{selector:?}");
@@ -183,7 +176,7 @@ fn missing_samples<T: Scalar>() {
 fn conjugation() {
     let (one, i, root) = (Wide::ONE, Wide::I, 2_f64.sqrt());
     let dict = Dictionary::new(dmatrix![one, one; i, -i].unscale(root)).unwrap();
-    for selector in all_selectors() {
+    for selector in promising() {
         for answer in through_every_interface(&selector, &dict, &[i * root, -one * root], Stop::Sparsity(1)) {
             assert!((&answer.x - dmatrix![2.0 * i; Wide::ZERO]).norm() < 1e-14, "{selector:?}: {answer:?}");
         }

@@ -1,6 +1,9 @@
 //! Inputs, conversions and checks that many tests share.
 
 pub mod naive;
+#[expect(dead_code, reason = "its `main` is for the example")]
+#[path = "../../../examples/own_selector.rs"]
+mod own_selector;
 pub mod planted;
 
 pub use basis_selection::nalgebra::{self, Complex, DMatrix, DVector, dmatrix, dvector};
@@ -8,6 +11,7 @@ pub use basis_selection::problems::{T1, T2};
 pub use basis_selection::rand::rngs::Xoshiro256PlusPlus as Generator;
 pub use basis_selection::rand::{RngExt, SeedableRng};
 pub use basis_selection::*;
+pub use own_selector::SubspacePursuit;
 
 /// The oracles work in this type, whatever the scalar under test.
 pub type Wide = Complex<f64>;
@@ -121,6 +125,13 @@ pub fn all_selectors() -> Vec<Box<dyn BasisSelector>> {
     selectors
 }
 
+/// The same, and one from outside the crate.
+pub fn promising() -> Vec<Box<dyn BasisSelector>> {
+    let mut selectors = all_selectors();
+    selectors.push(Box::new(SubspacePursuit));
+    selectors
+}
+
 /// A result from any interface.
 #[derive(Debug)]
 pub struct Answer {
@@ -144,41 +155,58 @@ impl Answer {
     }
 }
 
-/// One signal through every interface that the selector offers.
+/// One signal through every interface that the selector offers, posed so that all must agree.
 pub fn through_every_interface<T: Scalar>(
     selector: &impl BasisSelector,
     dict: &Dictionary<T>,
     b: &[T],
     stop: Stop,
 ) -> Vec<Answer> {
-    macro_rules! answer {
-        ($interface:expr, $fit:expr) => {{
-            let fit = $fit;
-            let x = wide(dict.atom_count(), fit.to_dense().as_slice());
-            Answer {
-                interface: $interface,
-                support: fit.support().to_vec(),
-                x,
-                residual: fit.residual_norm(),
-                termination: fit.termination(),
-            }
-        }};
-    }
-    let copies = |count| DMatrix::from_fn(b.len(), count, |row, _| b[row]);
-    let batch = selector.select_batch(dict, &copies(5), stop).unwrap();
-    let masked_batch =
-        selector.select_masked_batch(dict, &copies(1), &DMatrix::repeat(b.len(), 1, true), stop).unwrap();
+    let single = |interface, fit: Selection<T>| {
+        let (support, x) = (fit.support().to_vec(), wide(dict.atom_count(), fit.to_dense().as_slice()));
+        Answer { interface, support, x, residual: fit.residual_norm(), termination: fit.termination() }
+    };
+    let batch = selector.select_batch(dict, &DMatrix::from_fn(b.len(), 5, |row, _| b[row]), stop).unwrap();
+    let (taller, rows) = with_hidden_rows(dict);
+    let gapped = DMatrix::from_fn(rows.len(), 9, |row, _| rows[row].map_or(scalar(f64::NAN), |row| b[row]));
+    let observed = DMatrix::from_fn(rows.len(), 9, |row, _| rows[row].is_some());
+    let masked = selector.select_masked(&taller, gapped.column(0), observed.column(0).as_slice(), stop).unwrap();
+    let count = if taller.signal_len() * taller.atom_count() < 10_000 { 9 } else { 1 };
+    let (gapped, observed) = (gapped.columns(0, count), observed.columns(0, count).into_owned());
+    let masked_batch = selector.select_masked_batch(&taller, &gapped, &observed, stop).unwrap();
     let mut answers = vec![
-        answer!("single", selector.select(dict, b, stop).unwrap()),
-        answer!("batch", batch.get(4).unwrap()),
-        answer!("masked", selector.select_masked(dict, b, &vec![true; b.len()], stop).unwrap()),
-        answer!("masked batch", masked_batch.get(0).unwrap()),
+        single("single", selector.select(dict, b, stop).unwrap()),
+        Answer::of("batch", batch.get(4).unwrap()),
+        single("masked", masked),
+        Answer::of("masked batch", masked_batch.get(count - 1).unwrap()),
     ];
-    match selector.select_joint(dict, &copies(1), stop) {
-        Err(Error::Unsupported(_)) => {}
-        joint => answers.push(answer!("joint", joint.unwrap())),
+    // Four snapshots of ±b/2 have the norm of b, and no rounding error.
+    let signs = dvector![0.5, -0.5, 0.5, 0.5].map(scalar::<T>);
+    let joint = selector.select_joint(dict, &DMatrix::from_fn(b.len(), 4, |row, j| b[row] * signs[j]), stop);
+    if !matches!(joint, Err(Error::Unsupported(_))) {
+        let fit = joint.unwrap();
+        let (support, x) = (fit.support().to_vec(), wide_matrix(&fit.to_dense()) * wide(4, signs.as_slice()));
+        answers.push(Answer {
+            interface: "joint",
+            support,
+            x,
+            residual: fit.residual_norm(),
+            termination: fit.termination(),
+        });
     }
     answers
+}
+
+/// A plain matrix with some of its rows repeated, to be hidden by a mask, and for each row the one
+/// that it shows. Any other dictionary stays as it is.
+fn with_hidden_rows<T: Scalar>(dict: &Dictionary<T>) -> (Dictionary<T>, Vec<Option<usize>>) {
+    let (rows, atoms) = dict.shape();
+    let matrix = (rows * atoms < 2_000_000).then(|| dict.to_matrix());
+    let plain = matrix.filter(|a| format!("{:?}", Dictionary::new(a.clone()).unwrap()) == format!("{dict:?}"));
+    let Some(a) = plain else { return (dict.clone(), (0..rows).map(Some).collect()) };
+    let sources: Vec<usize> = (0..rows).flat_map(|row| vec![row; if row % 3 == 0 { 2 } else { 1 }]).collect();
+    let shown = (0..sources.len()).map(|at| (sources.get(at + 1) != Some(&sources[at])).then_some(sources[at]));
+    (Dictionary::new(a.select_rows(&sources)).unwrap(), shown.collect())
 }
 
 /// A matrix behind the three required methods of an operator.
