@@ -18,6 +18,8 @@ pub trait Number: ComplexField<RealField = <Self as Number>::Part> + Pod + Defau
 
 /// A real or complex number that the kernels can load into vector lanes.
 pub(crate) trait Element: Number {
+    /// The same kind of number in double precision.
+    type Wide: Element<Part = f64>;
     /// One for real numbers, two for complex ones.
     const PARTS: usize;
     /// Whether there is an imaginary part.
@@ -37,6 +39,12 @@ pub(crate) trait Element: Number {
     #[inline(always)]
     fn to_parts(self) -> Complex<Self::Part> {
         Complex::new(self.real(), self.imaginary())
+    }
+
+    /// The nearest number of another type.
+    #[inline(always)]
+    fn cast<U: Element>(self) -> U {
+        U::from_parts(Real::narrow(self.real().wide()), Real::narrow(self.imaginary().wide()))
     }
 
     /// The product with a double-precision factor.
@@ -87,6 +95,7 @@ macro_rules! real {
         }
 
         impl Element for $real {
+            type Wide = f64;
             const PARTS: usize = 1;
 
             #[inline(never)]
@@ -101,6 +110,7 @@ macro_rules! real {
         }
 
         impl Element for Complex<$real> {
+            type Wide = Complex<f64>;
             const PARTS: usize = 2;
 
             #[inline(never)]

@@ -21,10 +21,13 @@ pub use self::ormp::Ormp;
 pub use self::orthogonal::Pursuit;
 pub use crate::kernel::scores::Rule;
 use crate::problem::{Block, Emit};
-use crate::{Error, Fit, Problem, Scalar};
+use crate::{Error, Fit, Problem, Scalar, local};
 
 /// MMP or ORMP on one problem.
 pub fn solve<T: Scalar>(problem: &Problem<T>, rule: Rule) -> Result<Fit<T>, Error> {
+    if let Some(fit) = local::pursue(problem, rule)? {
+        return Ok(fit);
+    }
     let mut fit = problem.empty_fit();
     problem.scratch(|pursuit: &mut Pursuit<T>| pursuit.run(problem, rule, &mut fit))?;
     Ok(fit)

@@ -1,1 +1,141 @@
-//! To come.
+//! Convolution, and the solvers for short atoms against the same dictionary as a matrix.
+
+use crate::common::*;
+
+fn ricker<T: Scalar>(len: usize) -> DMatrix<T> {
+    let square = |t: usize| ((t as f64 - (len / 2) as f64) / 2.25).powi(2);
+    DMatrix::from_fn(len, 1, |t, _| scalar((1.0 - square(t)) * (-square(t) / 2.0).exp()))
+}
+
+/// The definition of [`Dictionary::convolution`], entry by entry.
+fn toeplitz<T: Scalar>(samples: usize, kernels: &DMatrix<T>) -> DMatrix<T> {
+    let shifts = samples - kernels.nrows() + 1;
+    let mut a = DMatrix::zeros(samples, shifts * kernels.ncols());
+    for atom in 0..a.ncols() {
+        a.view_mut((atom % shifts, atom), (kernels.nrows(), 1)).copy_from(&kernels.column(atom / shifts));
+    }
+    a
+}
+
+fn distance<T: Scalar>(x: &[T], y: &[T]) -> f64 {
+    x.iter().zip(y).map(|(&x, &y)| widen(x - y).norm_sqr()).sum::<f64>().sqrt()
+}
+
+fn norm<T: Scalar>(x: &[T]) -> f64 {
+    distance(x, &vec![T::zero(); x.len()])
+}
+
+/// Spikes with moduli from 0.5 to 2, among them the first and the last atom, and the norm of the noise.
+fn planted<T: Scalar>(dict: &Dictionary<T>, count: usize, noise: f64, seed: u64) -> (Vec<T>, DVector<T>, f64) {
+    let (mut rng, (rows, atoms)) = (rng(seed), dict.shape());
+    let (mut x, mut b) = (vec![T::zero(); atoms], DVector::zeros(rows));
+    let phases = gaussian::<T>(count + 2, 1, &mut rng);
+    let places: Vec<usize> = (0..count).map(|_| rng.random_range(0..atoms)).chain([0, atoms - 1]).collect();
+    for (&atom, phase) in places.iter().zip(&phases) {
+        let amplitude = phase.signum() * scalar(rng.random_range(0.5..2.0));
+        x[atom] += amplitude;
+        b.iter_mut().zip(&dict.column(atom).unwrap()).for_each(|(b, &entry)| *b += amplitude * entry);
+    }
+    let (white, level) = (gaussian::<T>(rows, 1, &mut rng), noise * norm(b.as_slice()));
+    (x, b + white.column(0) * scalar::<T>(level / norm(white.as_slice())), level)
+}
+
+/// Compares two selections of any one type.
+macro_rules! assert_same {
+    ($ours:expr, $theirs:expr, $case:expr) => {{
+        let (ours, theirs) = ($ours.unwrap(), $theirs.unwrap());
+        assert_eq!(ours.support(), theirs.support(), "{}", $case);
+        assert_eq!(ours.termination(), theirs.termination(), "{}", $case);
+        let (x, y) = (ours.to_dense(), theirs.to_dense());
+        assert!(distance(x.as_slice(), y.as_slice()) <= eps::<T>().powf(0.4) * norm(y.as_slice()), "{}", $case);
+        (ours, theirs)
+    }};
+}
+
+fn convolution_is_its_definition<T: Scalar>() {
+    // Direct sums, transforms, several blocks of either, and hardly any shift.
+    for (samples, len, count) in [(9, 9, 2), (300, 1, 1), (300, 7, 3), (700, 150, 2), (1100, 100, 1), (640, 580, 2)] {
+        let mut rng = rng(len as u64);
+        let kernels = gaussian::<T>(len, count, &mut rng);
+        let (dict, a) = (Dictionary::convolution(samples, &kernels).unwrap(), toeplitz(samples, &kernels));
+        assert!(dict.to_matrix() == a);
+        let y = gaussian::<T>(samples, 1, &mut rng).column(0).into_owned();
+        let products: Vec<T> = a.column_iter().map(|column| column.dotc(&y)).collect();
+        assert!(distance(dict.correlate(&y).unwrap().as_slice(), &products) <= 64.0 * eps::<T>() * norm(&products));
+        // So many atoms that their sum is one product with A.
+        let fit = Bmp::default().select(&dict, &y, Stop::Sparsity(30)).unwrap();
+        let sum = (fit.support().iter().zip(fit.coefficients()))
+            .fold(DVector::zeros(samples), |sum, (&atom, &x)| sum + a.column(atom) * x);
+        assert!(
+            distance(fit.reconstruct(&dict).unwrap().as_slice(), sum.as_slice())
+                <= 64.0 * eps::<T>() * norm(sum.as_slice())
+        );
+    }
+}
+
+#[test]
+fn bad_kernels_are_refused() {
+    let message = |samples, kernels: DMatrix<f64>| Dictionary::convolution(samples, &kernels).unwrap_err().to_string();
+    assert!(message(3, DMatrix::zeros(4, 1)).contains("kernels' length"));
+    assert!(message(3, DMatrix::zeros(0, 1)).contains("kernels' length"));
+    assert!(message(3, DMatrix::zeros(2, 0)).contains("at least one row and one atom"));
+    assert!(message(9, dmatrix![1.0, 2.0; 3.0, f64::NAN]).contains("kernels at row 1, column 1"));
+    assert!(message(usize::MAX, dmatrix![1.0, 2.0]).contains("the limit is"));
+}
+
+#[test]
+fn kernels_may_have_any_scale() {
+    let dict = Dictionary::<f64>::convolution(400, &dmatrix![1e300, 0.0, 1e-300; 2e300, 0.0, -3e-300]).unwrap();
+    let b = dict.column(7).unwrap() * 1e-300 + dict.column(2 * 399 + 50).unwrap() * 1e300;
+    let fit = select(&dict, &b, Stop::Tol(1e-9)).unwrap();
+    assert_eq!(fit.support(), [7, 2 * 399 + 50]);
+    assert!((fit.coefficients()[0] * 1e300 - 1.0).abs() + (fit.coefficients()[1] * 1e-300 - 1.0).abs() < 1e-12);
+}
+
+/// Short atoms of several kinds. The spikes of the second overlap from one end of the signal to the other.
+fn dictionaries<T: Scalar>() -> Vec<(Dictionary<T>, usize)> {
+    let random = |len, count| Dictionary::convolution(400, &gaussian::<T>(len, count, &mut rng(1))).unwrap();
+    let mixed = [Dictionary::identity(300).unwrap(), Dictionary::gabor(300, 16, 8).unwrap()];
+    let long = Dictionary::convolution(1000, &gaussian::<T>(110, 1, &mut rng(2))).unwrap();
+    let wavelet = Dictionary::convolution(500, &ricker(25)).unwrap();
+    vec![(wavelet, 10), (random(24, 2), 45), (Dictionary::union(&mixed).unwrap(), 12), (long, 20)]
+}
+
+fn pursuits_make_the_picks_of_the_matrix<T: Scalar>() {
+    for (index, (dict, count)) in dictionaries::<T>().into_iter().enumerate() {
+        let matrix = Dictionary::new(dict.to_matrix()).unwrap();
+        let (_, b, noise) = planted(&dict, count, 0.03, index as u64);
+        let gap = 100..100 + 20 * index;
+        let observed: Vec<bool> = (0..b.len()).map(|row| row % 7 != 3 && !gap.contains(&row)).collect();
+        let snapshots = DMatrix::from_columns(&[b.column(0), planted(&dict, 3, 0.1, 9).1.column(0)]);
+        let mut selectors: Vec<Box<dyn BasisSelector>> = vec![Box::new(Mmp::default()), Box::new(Ormp::default())];
+        selectors.extend((parts::<T>() == 1).then(|| Box::new(Mmp::default().non_negative()) as _));
+        for (which, selector) in selectors.iter().enumerate() {
+            for stop in [Stop::Tol(noise), Stop::Sparsity(count), Stop::Auto, Stop::Penalty(0.02 * noise * noise)] {
+                let case = format!("dictionary {index}, selector {which}, {stop:?}");
+                let (ours, theirs) =
+                    assert_same!(selector.select(&dict, &b, stop), selector.select(&matrix, &b, stop), case);
+                assert_eq!(ours.picks(), theirs.picks(), "{case}");
+            }
+            let (stop, case) = (Stop::Sparsity(count), format!("dictionary {index}, selector {which}"));
+            let masked = |dict| selector.select_masked(dict, &b, &observed, stop);
+            assert_same!(masked(&dict), masked(&matrix), format!("{case}, masked"));
+            if which < 2 {
+                let joint = |dict| selector.select_joint(dict, &snapshots, stop);
+                assert_same!(joint(&dict), joint(&matrix), format!("{case}, joint"));
+            }
+        }
+    }
+}
+
+fn exact_fits_reach_rounding_level<T: Scalar>() {
+    let dict = Dictionary::convolution(6000, &gaussian::<T>(40, 1, &mut rng(5))).unwrap();
+    let (x, b, _) = planted(&dict, 150, 0.0, 6);
+    for selector in refitting() {
+        let fit = selector.select(&dict, &b, Stop::Tol(0.0)).unwrap();
+        assert_eq!(fit.termination(), Termination::ToleranceMet);
+        assert_eq!(fit.support(), Vec::from_iter((0..x.len()).filter(|&atom| x[atom] != T::zero())));
+    }
+}
+
+for_all_scalars!(convolution_is_its_definition, pursuits_make_the_picks_of_the_matrix, exact_fits_reach_rounding_level,);

@@ -1,5 +1,6 @@
 //! The built-in dictionaries.
 
+mod convolution;
 mod dct;
 mod dft;
 mod filter;
@@ -80,6 +81,28 @@ impl<T: Scalar> Dictionary<T> {
     /// window (rounded up), which would leave samples almost uncovered.
     pub fn gabor(samples: usize, window: usize, hop: usize) -> Result<Self, Error> {
         Self::from_recipe(Recipe::Gabor { samples, window, hop })
+    }
+
+    /// Each column of `kernels` at every shift that keeps it inside a signal of `samples` samples.
+    /// For kernels of length w, atom s + j·(`samples` − w + 1) is kernel j from sample s on.
+    ///
+    /// If the kernels are short beside the signal, a selection takes time and memory in proportion
+    /// to the signal's length.
+    ///
+    /// ```
+    /// use basis_selection::{Dictionary, Stop, nalgebra::dmatrix, select};
+    ///
+    /// let dict = Dictionary::convolution(100_000, &dmatrix![1.0; -2.0; 1.0])?;
+    /// let trace = dict.column(500)? * 3.0 - dict.column(70_000)?;
+    /// assert_eq!(select(&dict, &trace, Stop::RelTol(1e-9))?.support(), [500, 70_000]);
+    /// # Ok::<(), basis_selection::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there are no kernels, if they are empty, longer than the signal or not finite, or past
+    /// the [size limit](crate#size-limits).
+    pub fn convolution(samples: usize, kernels: &nalgebra::DMatrix<T>) -> Result<Self, Error> {
+        Self::from_recipe(Recipe::Convolution { samples, kernels: kernels.clone() })
     }
 
     /// The identity: one spike per sample.

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use nalgebra::DMatrix;
+
+use super::convolution;
 use super::dct::Dct;
 use super::dft::Dft;
 use super::fourier::Fourier;
@@ -27,6 +30,7 @@ pub enum Recipe<T: Scalar> {
     Identity { samples: usize },
     Wavelets { shape: (usize, usize), wavelet: Wavelet, levels: usize },
     Fourier { shape: (usize, usize), frequencies: Vec<(usize, usize)> },
+    Convolution { samples: usize, kernels: DMatrix<T> },
     Union(Vec<Dictionary<T>>),
     Product(Dictionary<T>, Dictionary<T>),
 }
@@ -69,6 +73,7 @@ impl<T: Scalar> Recipe<T> {
                 check_shape((frequencies.len() * 2 / T::PARTS, shape.0.saturating_mul(shape.1)))?;
                 Arc::new(Fourier::new(shape, frequencies)?)
             }
+            Self::Convolution { samples, ref kernels } => return convolution::build(samples, kernels),
             Self::Union(ref parts) => return union(parts),
             Self::Product(ref left, ref right) => return product::build(left, right),
         })
