@@ -8,6 +8,7 @@ mod workspace;
 
 pub use self::batch::batch;
 pub use self::compiled::Engine;
+pub use self::snapshots::Compressed;
 pub use self::workspace::Workspace;
 use crate::error::require_fit;
 use crate::fit::Fit;
