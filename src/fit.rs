@@ -23,6 +23,8 @@ pub struct Trace {
     pub objective: Vec<f64>,
     /// A convex solver's duality gap, already in the caller's units.
     pub gap: Option<f64>,
+    /// The λ of a Lasso, likewise.
+    pub penalty: Option<f64>,
     pub starts: usize,
     pub iterations: usize,
 }
@@ -72,6 +74,6 @@ impl<T: Scalar> Fit<T> {
         self.trace.residuals.clear();
         self.trace.residuals.push(norm);
         self.trace.objective.clear();
-        (self.trace.gap, self.trace.starts, self.trace.iterations) = (None, 1, 0);
+        (self.trace.gap, self.trace.penalty, self.trace.starts, self.trace.iterations) = (None, None, 1, 0);
     }
 }

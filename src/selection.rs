@@ -83,6 +83,11 @@ impl<T: Scalar> Selection<T> {
         self.fit.trace.gap
     }
 
+    /// For a [`Lasso`](crate::Lasso), the λ that gives this solution, whichever the stop.
+    pub fn penalty(&self) -> Option<f64> {
+        self.fit.trace.penalty
+    }
+
     /// Ax, which also fills in the samples that a mask left out.
     ///
     /// # Errors
@@ -164,6 +169,11 @@ impl<T: Scalar> JointSelection<T> {
     /// For a convex solver, a bound on how far its objective is above the least possible.
     pub fn duality_gap(&self) -> Option<f64> {
         self.fit.trace.gap
+    }
+
+    /// For a [`Lasso`](crate::Lasso), the λ that gives this solution, whichever the stop.
+    pub fn penalty(&self) -> Option<f64> {
+        self.fit.trace.penalty
     }
 
     /// AX, one column per signal.

@@ -1,5 +1,26 @@
-//! The Lasso.
+//! The Lasso: [`stops`] chooses the level of the penalty, and [`solver`] solves for it.
+//!
+//! | method | for |
+//! |---|---|
+//! | [`active`] | one real signal, exactly: on the dictionary's table or on a [`packed`] working set |
+//! | [`sweeps`] | complex atoms, groups, snapshots, sparse columns, and large supports that it solves quickly |
+//! | [`proximal`] | large transforms |
 
+mod active;
 mod compiled;
+mod entries;
+mod factor;
+mod objective;
+mod packed;
+mod point;
+mod proximal;
+mod scans;
+mod selector;
+mod settings;
+mod solver;
+mod stops;
+mod sweeps;
 
 pub(crate) use self::compiled::Paths;
+pub(crate) use self::entries::{non_negative_pursuit, unit_l1};
+pub use self::selector::Lasso;

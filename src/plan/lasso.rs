@@ -1,1 +1,119 @@
-//! Thresholds of the Lasso.
+//! Which method solves a Lasso, and the thresholds of each. Costs are in entries of a dense sweep.
+
+use crate::Scalar;
+use crate::dictionary::Gram;
+use crate::problem::Problem;
+
+/// An atom that the active set's scan proposed must keep this share of its excess until its turn.
+pub const STILL_WANTED: f64 = 0.5;
+/// Columns per product in a working set's table.
+pub const PANEL: usize = 192;
+/// An atom may join the working set from this share of its bar.
+pub const NEAR: f64 = 0.8;
+/// Each stage's level, as a share of the highest correlation.
+pub const STAGE: f64 = 0.3;
+/// The sweeps that may go into digits beyond the stated bound.
+pub const SPARE_SWEEPS: usize = 2000;
+/// Proximal steps between two looks at the gap.
+pub const STEPS_PER_ROUND: usize = 5;
+/// The most atoms, and entries, of a working set with a table.
+const MOST_PACKED: (usize, usize) = (4096, 1 << 25);
+/// An operator's columns are written out while those of the expected support hold this many entries.
+const MOST_WRITTEN: usize = 1 << 22;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    ActiveSet,
+    /// Coordinate descent, and the sweeps that cost as much as the active set, if that can be used.
+    Descent(Option<usize>),
+    Proximal,
+}
+
+/// The atoms per block of the active set's scan. The larger the support, the more a pass costs, and the
+/// more atoms it should propose.
+#[inline]
+pub fn block(len: usize, members: usize) -> usize {
+    crate::kernel::padded(len / (1 + members / 3) + 1).min(1 << 20)
+}
+
+pub fn most_passes(len: usize) -> usize {
+    1000 + 20 * len
+}
+
+/// How many atoms stay written out for a working set of this size.
+pub fn most_packed(wanted: usize) -> usize {
+    wanted + wanted / 2 + 32
+}
+
+fn is_linear<T: Scalar>(problem: &Problem<T>) -> bool {
+    !T::COMPLEX && problem.goal.shape.signals == 1 && problem.groups.is_none()
+}
+
+pub fn uses_table<T: Scalar>(problem: &Problem<T>, gram: Gram<T>) -> bool {
+    let _ = gram;
+    is_linear(problem) && problem.correlations.is_some()
+}
+
+/// Whether the active set can hold any support that the problem may have.
+pub fn can_be_exact<T: Scalar>(problem: &Problem<T>) -> bool {
+    let (rows, rank) = (problem.atoms.rows(), problem.atoms.rank_bound());
+    is_linear(problem) && rank <= MOST_PACKED.0 && (problem.atoms.store.dense().is_some() || rows * rank <= 1 << 20)
+}
+
+pub fn is_small<T: Scalar>(problem: &Problem<T>) -> bool {
+    problem.signals.len().saturating_mul(problem.atoms.count()) <= 1 << 16
+}
+
+/// Whether Gram-Schmidt on this many atoms is cheap.
+pub fn affords_basis<T: Scalar>(problem: &Problem<T>, atoms: usize) -> bool {
+    let entries = problem.atoms.rows().saturating_mul(atoms);
+    entries <= 1 << 22 && entries * atoms <= 1 << 29
+}
+
+/// On a tall matrix, no working set can fit the signal so closely as to mislead the next.
+pub fn is_staged<T: Scalar>(problem: &Problem<T>) -> bool {
+    problem.atoms.rows() < 2 * problem.atoms.count()
+}
+
+/// How many candidates join a working set.
+pub fn newcomers<T: Scalar>(problem: &Problem<T>, used: usize, violators: usize) -> usize {
+    let most = if is_staged(problem) { used.max(problem.atoms.rows() / 16) } else { usize::MAX };
+    (2 * violators).min(most).max(16)
+}
+
+/// The method for a working set, given an estimate of the size of the final support.
+pub fn method<T: Scalar>(
+    problem: &Problem<T>,
+    set: &[usize],
+    support: impl FnOnce() -> usize,
+    insists: bool,
+    is_stubborn: bool,
+) -> Method {
+    let (atoms, rows, len) = (problem.atoms, problem.atoms.rows(), set.len().max(1));
+    if insists && can_be_exact(problem) {
+        return Method::ActiveSet;
+    }
+    let first = |candidate: &usize| problem.members(candidate)[0];
+    let span = |atom| if atoms.mask.is_some() { rows } else { atoms.store.span(atom).len() };
+    let entries = set.iter().map(|candidate| span(first(candidate))).sum::<usize>() / len;
+    let width = atoms.count().div_ceil(problem.goal.choices);
+    if atoms.store.dense().is_none() && entries > 256 && support().max(len / 2) * width * entries > MOST_WRITTEN {
+        return Method::Proximal;
+    }
+    if !is_linear(problem) || len > MOST_PACKED.0 || len * rows > MOST_PACKED.1 {
+        return Method::Descent(None);
+    }
+    let cost = len * (rows + len * (rows + len) / 16);
+    let sweeps = cost / (len * (entries + 40));
+    if is_stubborn || cost <= 1 << 21 || sweeps < 8 { Method::ActiveSet } else { Method::Descent(Some(sweeps)) }
+}
+
+/// For a non-negative fit to rounding error that may use the whole table: the picks that cost as much as
+/// a good share of that table.
+pub fn picks_before_table<T: Scalar>(problem: &Problem<T>) -> Option<usize> {
+    let (goal, atoms) = (&problem.goal, problem.atoms);
+    let is_unlimited = goal.to_rounding && goal.penalty.is_none() && goal.budget >= atoms.count();
+    let has_table = atoms.store.dense().is_some() && atoms.mask.is_none() && Gram::fits(atoms.store);
+    let picks = if atoms.count() <= atoms.rows().min(128) { 0 } else { atoms.count() / 32 + 4 };
+    (is_unlimited && has_table && can_be_exact(problem) && atoms.count() <= 4 * atoms.rows()).then_some(picks)
+}

@@ -54,7 +54,7 @@ impl Mmp {
 
 impl BasisSelector for Mmp {
     fn solve<T: Scalar>(&self, problem: &Problem<T>) -> Result<Fit<T>, Error> {
-        super::solve(problem, self.rule())
+        if self.non_negative { super::non_negative::solve(problem) } else { super::solve(problem, self.rule()) }
     }
 
     fn erased(&self) -> AnySelector {
@@ -76,6 +76,9 @@ impl BasisSelector for Mmp {
     }
 
     fn solve_block<T: Scalar>(&self, block: &Block<T>, emit: Emit<T>) -> Result<(), Error> {
+        if self.non_negative {
+            return block.solve_each(&super::non_negative::solve, emit);
+        }
         super::solve_block(block, self.rule(), emit)
     }
 }

@@ -1,9 +1,28 @@
-//! The inner loop of Lawson and Hanson's non-negative least squares.
+//! Lawson and Hanson's non-negative least squares.
 
-use crate::Scalar;
-use crate::dictionary::Atoms;
-use crate::kernel::Real;
-use crate::problem::Basis;
+use super::Rule;
+use crate::dictionary::{Atoms, Gram};
+use crate::kernel::{Buffer, Real};
+use crate::plan::lasso as plan;
+use crate::problem::{Basis, Goal};
+use crate::{Error, Fit, Problem, Scalar, Termination, lasso};
+
+/// Non-negative MMP. A fit to rounding error may need most atoms, and then the Lasso's active set
+/// takes the same steps in inner products.
+pub fn solve<T: Scalar>(problem: &Problem<T>) -> Result<Fit<T>, Error> {
+    let pursue = |goal: Goal| super::solve(&Problem { goal, ..*problem }, Rule::PositiveCorrelation);
+    let Some(budget) = plan::picks_before_table(problem) else { return pursue(problem.goal) };
+    if budget > 0
+        && let fit = pursue(Goal { budget, ..problem.goal })?
+        && fit.termination != Termination::BudgetReached
+    {
+        return Ok(fit);
+    }
+    let mut correlations = Buffer::zeros(problem.atoms.stride());
+    problem.atoms.correlate(problem.signals, &mut correlations);
+    let gram = Gram::whole(problem.atoms.store, false);
+    lasso::non_negative_pursuit(&Problem { gram, correlations: Some(&correlations), ..*problem })
+}
 
 #[derive(Default)]
 pub struct NonNegative<T> {

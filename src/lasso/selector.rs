@@ -1,0 +1,115 @@
+//! The Lasso as users configure it.
+
+use num_complex::Complex;
+
+use super::settings::Settings;
+use crate::kernel::Real;
+use crate::plan::Profile;
+use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar, Signal};
+
+/// The Lasso and basis pursuit: the global minimum of
+///
+/// ½‖b − Ax‖² + λ·Σ wⱼ|xⱼ| + ½ρ‖x‖²
+///
+/// Unlike every other selector, it penalizes the coefficients of the columns **as given**, so a longer
+/// column is cheaper. With groups, or in a joint selection, |xⱼ| is the norm of a group's or an atom's
+/// coefficients. As λ falls the solutions form a path, and the [`Stop`](crate::Stop) names a point on it:
+///
+/// | stop | the answer |
+/// |---|---|
+/// | `Penalty(λ)` | the Lasso; scikit-learn's `alpha` is λ/m |
+/// | `Tol(e)`, `RelTol` | the least Σ wⱼ\|xⱼ\| within the tolerance; `Tol(0.0)` is basis pursuit |
+/// | `Sparsity(k)` | the point at which atom k + 1 is about to enter |
+/// | `Auto` | the same, for the k at which least squares on the path's supports leaves only noise |
+///
+/// An active-set method solves one real signal to rounding error, unless an iteration is much faster.
+/// Either way [`Termination::Converged`](crate::Termination::Converged) means that the
+/// [duality gap](crate::Selection::duality_gap) is within [`gap`](Self::gap) times the objective.
+///
+/// | parameter | default |
+/// |---|---|
+/// | [`weights`](Self::weights) w | 1 |
+/// | [`ridge`](Self::ridge) ρ | 0 |
+/// | [`non_negative`](Self::non_negative), [`refit`](Self::refit) | off |
+/// | [`start`](Self::start) | zero |
+/// | [`gap`](Self::gap) | 10⁻⁶ |
+/// | [`max_iterations`](Self::max_iterations) | 100,000 |
+///
+/// ```
+/// use basis_selection::{BasisSelector, Dictionary, Lasso, Stop, nalgebra::dmatrix};
+///
+/// let dict = Dictionary::<f64>::new(dmatrix![1.0, 0.0; 0.0, 10.0])?;
+/// let fit = Lasso::default().select(&dict, [3.0, 3.0], Stop::Penalty(1.0))?;
+/// assert!((fit.coefficients()[0] - 2.0).abs() + (fit.coefficients()[1] - 0.29).abs() < 1e-12);
+/// assert_eq!(fit.duality_gap(), Some(0.0));
+/// # Ok::<(), basis_selection::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Lasso(Settings);
+
+impl Lasso {
+    /// Gives each column its wⱼ. Zero leaves it unpenalized, and infinity rules it out. The columns of a
+    /// group must have equal weights; the root of the group's size is a common choice.
+    #[must_use]
+    pub fn weights(self, weights: impl Signal<f64>) -> Self {
+        Self(Settings { weights: Some(weights.samples().into()), ..self.0 })
+    }
+
+    /// Sets ρ, which makes this the elastic net: correlated columns then share their coefficients.
+    #[must_use]
+    pub fn ridge(self, ridge: f64) -> Self {
+        Self(Settings { ridge, ..self.0 })
+    }
+
+    /// Requires x ≥ 0, for real scalars and no groups. With `Penalty(0.0)` it is non-negative least squares.
+    #[must_use]
+    pub fn non_negative(self) -> Self {
+        Self(Settings { non_negative: true, ..self.0 })
+    }
+
+    /// Returns the least-squares fit on the Lasso's support, which undoes the shrinkage. The penalty
+    /// and the gap that are reported remain those of the Lasso.
+    #[must_use]
+    pub fn refit(self) -> Self {
+        Self(Settings { refit: true, ..self.0 })
+    }
+
+    /// Starts the solve for a `Stop::Penalty` from these coefficients, one per column, such as those of
+    /// a similar signal. A joint selection also takes one set per snapshot, end to end. A start can
+    /// save time, and never changes the minimum.
+    #[must_use]
+    pub fn start<T: Scalar>(self, guess: impl Signal<T>) -> Self {
+        let widen = |x: &T| Complex::new(x.real().wide(), x.imaginary().wide());
+        Self(Settings { start: Some(guess.samples().iter().map(widen).collect()), ..self.0 })
+    }
+
+    /// An iteration ends when the duality gap, less its rounding error, is at most `share` times the objective.
+    #[must_use]
+    pub fn gap(self, share: f64) -> Self {
+        Self(Settings { gap: Some(share), ..self.0 })
+    }
+
+    /// Limits the sweeps, or the proximal steps, for any one λ.
+    #[must_use]
+    pub fn max_iterations(self, iterations: usize) -> Self {
+        Self(Settings { max_iterations: iterations, ..self.0 })
+    }
+}
+
+impl BasisSelector for Lasso {
+    fn solve<T: Scalar>(&self, problem: &Problem<T>) -> Result<Fit<T>, Error> {
+        T::lasso().solve(&self.0, problem)
+    }
+
+    fn erased(&self) -> AnySelector {
+        AnySelector::new(self.clone())
+    }
+
+    fn check(&self, request: &Request) -> Result<(), Error> {
+        self.0.check(request)
+    }
+
+    fn profile(&self) -> Profile {
+        Profile::Path
+    }
+}

@@ -1,0 +1,281 @@
+//! The Lasso at one level of the penalty, from wherever the last solve ended.
+//!
+//! With a table of inner products, the active set works on all atoms. Otherwise each round measures the
+//! duality gap, picks a working set, and hands it to the method that suits it.
+
+use bytemuck::cast_slice;
+
+use super::active::{ActiveSet, Terms};
+use super::objective::{Certificate, Objective};
+use super::packed::Packed;
+use super::point::{self, Point, WorkingSet};
+use super::proximal::Proximal;
+use super::scans;
+use super::settings::Settings;
+use super::sweeps::{Descent, Effort, Written};
+use crate::dictionary::Gram;
+use crate::fit::Fit;
+use crate::kernel::{Buffer, Real, vector};
+use crate::plan::lasso::{self as plan, Method};
+use crate::problem::Problem;
+use crate::{Error, Scalar};
+
+#[derive(Default)]
+pub struct Workspace<T: Scalar> {
+    pub objective: Objective<T>,
+    pub point: Point<T>,
+    pub whole: ActiveSet<T::Part>,
+    packed: Packed<T>,
+    written: Written<T>,
+    proximal: Proximal<T>,
+    slopes: Buffer<T>,
+    prices: Buffer<T::Part>,
+}
+
+pub struct Solver<'a, T: Scalar> {
+    pub settings: &'a Settings,
+    pub problem: &'a Problem<'a, T>,
+    pub space: &'a mut Workspace<T>,
+    /// The last solution, with its true residual, and the level that it is for.
+    pub fit: Fit<T>,
+    pub level: f64,
+    pub certificate: Certificate,
+    /// Whether every solve must be the active set's, as for the knots of the path.
+    pub insists: bool,
+    /// Whether the last one was.
+    pub is_exact: bool,
+    /// Whether a solve ran out of iterations.
+    pub is_exhausted: bool,
+    /// The share of the call that is done, and the share of the rest that the next solve stands for.
+    pub progress: (f64, f64),
+    table: Option<Gram<'a, T>>,
+    /// Whether coordinate descent has proved too slow.
+    is_stubborn: bool,
+}
+
+impl<'a, T: Scalar> Solver<'a, T> {
+    /// For the objective in the workspace.
+    pub fn new(settings: &'a Settings, problem: &'a Problem<'a, T>, space: &'a mut Workspace<T>) -> Self {
+        let table = problem.gram.filter(|&gram| plan::uses_table(problem, gram));
+        space.whole.clear();
+        space.packed.clear();
+        space.written.clear();
+        space.proximal.clear();
+        if let (Some(_), Some(correlations)) = (table, problem.correlations) {
+            space.whole.c.assign(cast_slice(correlations));
+        }
+        let (fit, certificate, progress) = (problem.empty_fit(), Certificate::default(), (0.0, 1.0));
+        let (insists, is_exact, is_exhausted, is_stubborn) = (false, plan::can_be_exact(problem), false, false);
+        Self {
+            settings,
+            problem,
+            space,
+            fit,
+            level: f64::INFINITY,
+            certificate,
+            insists,
+            is_exact,
+            is_exhausted,
+            progress,
+            table,
+            is_stubborn,
+        }
+    }
+
+    /// Goes on from these coefficients, which must be allowed.
+    pub fn start_from(&mut self, fit: &Fit<T>) {
+        self.fit.support.clone_from(&fit.support);
+        self.fit.coefficients.clone_from(&fit.coefficients);
+        self.space.packed.set.clear();
+        self.table = None;
+    }
+
+    /// Minimizes until the gap is within `aim` times the objective, or exactly.
+    pub fn solve(&mut self, level: f64, aim: f64) -> Result<(), Error> {
+        self.solve_for(self.problem, level, aim)
+    }
+
+    /// [`Self::solve`] for a problem that may have other signals.
+    pub fn solve_for(&mut self, problem: &Problem<T>, level: f64, aim: f64) -> Result<(), Error> {
+        if !self.solve_in_table(level)? {
+            self.table = None;
+            self.solve_in_rounds(problem, level, aim)?;
+        }
+        self.level = level;
+        self.progress.0 += (1.0 - self.progress.0) * self.progress.1;
+        problem.checkpoint()
+    }
+
+    /// False if there is no table, or if inner products are too coarse for this signal.
+    fn solve_in_table(&mut self, level: f64) -> Result<bool, Error> {
+        let Some(table) = self.table else { return Ok(false) };
+        let (problem, fit, Workspace { objective, whole, point, .. }) = (self.problem, &mut self.fit, &mut *self.space);
+        let (norm, rounding) = (problem.goal.norm, problem.goal.rounding(0, 0.0));
+        let terms = Terms {
+            gram: |atom| cast_slice(table.column(atom)),
+            prices: &objective.prices,
+            ridges: &objective.ridges,
+            non_negative: objective.non_negative,
+            level,
+            noise: 2.0 * rounding,
+            negligible: rounding,
+        };
+        let ended = whole.solve(&terms, || problem.checkpoint())?;
+        fit.support.clear();
+        fit.coefficients.clear();
+        fit.trace.iterations += std::mem::take(&mut whole.steps);
+        if !ended {
+            return Ok(false);
+        }
+        fit.support.extend(whole.members.iter().map(|member| member.slot));
+        fit.coefficients.extend(whole.members.iter().map(|member| T::from_real(member.x)));
+        fit.residual = problem.atoms.residual(problem.signals, &fit.support, &fit.coefficients, &mut point.residual);
+        let digits = T::EPS.sqrt();
+        Ok(whole.closest > 0.1 * digits && whole.travel < 1e3 * norm * norm && fit.residual > 10.0 * digits * norm)
+    }
+
+    fn solve_in_rounds(&mut self, problem: &Problem<T>, level: f64, aim: f64) -> Result<(), Error> {
+        let (began, mut stage, mut best) = (self.fit.trace.iterations, f64::INFINITY, (f64::INFINITY, f64::INFINITY));
+        let (mut stalls, mut last) = (0, None);
+        self.space.point.load(problem, &self.fit);
+        self.space.proximal.restart();
+        loop {
+            let (Workspace { objective, point, .. }, fit) = (&mut *self.space, &mut self.fit);
+            if last != Some(Method::Proximal) {
+                point.store(problem, fit);
+                point.correlate(problem, objective, (!self.insists).then_some(level), fit);
+            }
+            self.certificate = point.certify(problem, objective, level, fit);
+            let Certificate { gap, objective: value, steepest, .. } = self.certificate;
+            let (spent, bound) = (fit.trace.iterations - began, self.settings.bound());
+            // Digits beyond the stated bound are taken only while they come cheaply.
+            let aim = if spent > plan::SPARE_SWEEPS { aim.max(bound) } else { aim };
+            let is_solved = gap <= if self.is_exact { 0.0 } else { aim * value };
+            stalls = if stage > level || value < best.0 * (1.0 - 4.0 * T::EPS) || gap < 0.9 * best.1 {
+                0
+            } else {
+                stalls + 1
+            };
+            best = if stage > level { best } else { (best.0.min(value), best.1.min(gap)) };
+            let is_stuck = stalls > if self.is_exact { 1 } else { 40 };
+            if (is_solved && (last.is_some() || fit.support.is_empty()))
+                || is_stuck
+                || spent >= self.settings.max_iterations
+            {
+                self.is_exhausted |= gap > bound.max(aim) * value;
+                return Ok(());
+            }
+            let done = (gap / value).ln() / aim.max(T::EPS).ln();
+            problem.progress(self.progress.0 + (1.0 - self.progress.0) * self.progress.1 * done.min(1.0))?;
+
+            // Far below the point's own level, nearly every atom looks wanted. So the level falls in stages.
+            stage = if plan::is_staged(problem) && level > 0.0 {
+                (plan::STAGE * steepest).min(0.7 * stage).max(level)
+            } else {
+                level
+            };
+            let mut set = point.working_set(problem, objective, stage);
+            let method = match last {
+                Some(Method::Proximal) => Method::Proximal,
+                _ => {
+                    let runs =
+                        || if stage > level { point.working_set(problem, objective, level).runs } else { set.runs };
+                    plan::method(problem, &set.candidates, || set.used + runs(), self.insists, self.is_stubborn)
+                }
+            };
+            set.violators += if stage > level { set.used } else { 0 };
+            let share = if aim * value < gap { 0.5 * aim * value / gap } else { 0.5 };
+            self.improve(problem, method, &set, stage, share, self.settings.max_iterations - spent)?;
+            last = Some(method);
+        }
+    }
+
+    /// One round, of at most `limit` iterations. The gap is still to fall to this `share` of itself.
+    fn improve(
+        &mut self,
+        problem: &Problem<T>,
+        method: Method,
+        set: &WorkingSet,
+        level: f64,
+        share: f64,
+        limit: usize,
+    ) -> Result<(), Error> {
+        let (Workspace { objective, point, packed, written, proximal, .. }, fit) = (&mut *self.space, &mut self.fit);
+        self.is_exact = method == Method::ActiveSet;
+        if !self.is_exact {
+            packed.set.clear();
+        }
+        match method {
+            Method::ActiveSet => {
+                packed.solve(problem, objective, &set.candidates, level, fit)?;
+                point.load(problem, fit);
+                fit.trace.iterations += std::mem::take(&mut packed.set.steps).div_ceil(16).max(1);
+            }
+            Method::Descent(patience) => {
+                // While many atoms are still to come, an accurate solve on these would be wasted.
+                let wanted = if 16 * set.violators > set.used { share.max(0.1) } else { share.max(1e-4) };
+                let sweeps = limit.min(plan::SPARE_SWEEPS / 2);
+                let patience = patience.map(|sweeps| (share, sweeps));
+                let effort = Effort { share: wanted, noise: point::noise(problem, fit), sweeps, patience };
+                let (sweeps, gave_up) =
+                    Descent::new(problem, objective, written, &set.candidates, level)?.run(point, &effort)?;
+                fit.trace.iterations += sweeps;
+                self.is_stubborn |= gave_up;
+            }
+            Method::Proximal => {
+                for _ in 0..limit.min(plan::STEPS_PER_ROUND) {
+                    proximal.advance(problem, objective, level, point, fit)?;
+                    fit.trace.iterations += 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Solves at the least level that leaves out every atom with a price.
+    pub fn solve_at_summit(&mut self, aim: f64) -> Result<(), Error> {
+        let insists = std::mem::replace(&mut self.insists, true);
+        self.solve(Objective::<T>::highest_level(), aim)?;
+        self.insists = insists;
+        if self.table.is_some() {
+            let Workspace { objective, whole, point, .. } = &mut *self.space;
+            point.load(self.problem, &self.fit);
+            point.c.assign(cast_slice(&whole.c));
+            self.certificate =
+                Certificate { gap: 0.0, ..point.certify(self.problem, objective, self.level, &self.fit) };
+        }
+        self.level = self.certificate.steepest;
+        Ok(())
+    }
+
+    /// The level of the next knot of the path, and one just past it. The last solve must have been exact.
+    pub fn next_knot(&mut self) -> (f64, f64) {
+        let Workspace { objective, whole, packed, point, slopes, prices, .. } = &mut *self.space;
+        let (atoms, noise) = (self.problem.atoms, point::noise(self.problem, &self.fit));
+        let (c, leaves): (&[T::Part], f64) = if let Some(table) = self.table {
+            let ((rates, leaves), slopes) =
+                (whole.tangent(&objective.prices), slopes.filled(atoms.stride(), T::zero()));
+            let terms = self.fit.support.iter().zip(rates);
+            terms.for_each(|(&atom, &rate)| vector::add_scaled(slopes, T::from_real(-rate), table.column(atom)));
+            (&whole.c, leaves)
+        } else {
+            let (support, rates, leaves) = packed.tangent();
+            let mut change = vec![T::zero(); atoms.rows()];
+            atoms.subtract(&support, &rates, &mut change);
+            atoms.correlate(&change, slopes.reuse(atoms.stride()));
+            (cast_slice(&point.c), leaves)
+        };
+        prices.assign(&objective.prices);
+        self.fit.support.iter().for_each(|&atom| prices[atom] = Real::narrow(f64::INFINITY));
+        let (slopes, mirror): (&[T::Part], _) = (cast_slice(slopes), if objective.non_negative { 1.0 } else { -1.0 });
+        let [level, mirror, margin] = [self.level, mirror, 3.0 * noise].map(Real::narrow);
+        let first = scans::first_to_enter(c, slopes, prices, level, mirror, margin);
+        let past = self.level - first.score.recip();
+        if first.score == 0.0 || self.level - leaves > past {
+            return (self.level - leaves, self.level - leaves);
+        }
+        let (price, c, slope) = (prices[first.index].wide(), c[first.index].wide(), slopes[first.index].wide());
+        let sign = (c + slope / first.score).signum();
+        (self.level - (price * self.level - sign * c).max(0.0) / (price + sign * slope), past)
+    }
+}
