@@ -4,6 +4,7 @@ Every side is judged by the objective of the coefficients that it returns. An it
 the loosest of its tolerances that comes within 1e-6 of the least objective; this crate runs with its defaults.
 """
 
+import argparse
 import functools
 import time
 import warnings
@@ -242,3 +243,11 @@ def basis_pursuit(trials: int = 1000) -> None:
             miss = max(abs(np.abs(codes).sum() / optimum - 1), np.linalg.norm(atoms @ codes - signal) / optimum)
             worst, agreed = max(worst, miss), agreed + (miss <= 1e-9 and np.count_nonzero(codes) <= rows)
     print(f"\nBasis pursuit equals HiGHS to 1e-9, with at most m atoms, in {agreed} of {trials}; at worst {worst:.0e}")
+
+
+def main(options: list[str]) -> None:
+    tables = {"batches": batches, "dense": dense, "sparse": sparse, "nnls": non_negative, "exact": basis_pursuit}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(tables)}; by default all")
+    for table in parser.parse_args(options).tables or tables:
+        tables[table]()

@@ -22,8 +22,7 @@ pub struct Objective<T: Scalar> {
 #[derive(Clone, Copy, Default)]
 pub struct Certificate {
     pub objective: f64,
-    /// Ω.
-    pub measure: f64,
+
     /// Beyond rounding error.
     pub gap: f64,
     /// The least level at which no priced candidate's correlation is too high.
@@ -194,7 +193,8 @@ impl<T: Scalar> Objective<T> {
                 if power > 0.0 {
                     let (ridge, mut descent) = (self.ridge(atom), 0.0);
                     for (&x, &c) in x[atom..].iter().zip(&c[atom..]).step_by(self.prices.len()) {
-                        let c = c - x.times(ridge);
+                        let is_held = self.non_negative && x == T::zero() && c.real().wide() < 0.0;
+                        let c = if is_held { x } else { c - x.times(ridge) };
                         (alignment, descent) = (alignment + (x.conjugate() * c).real().wide(), descent + c.power());
                     }
                     (share, size, energy) =
@@ -216,6 +216,6 @@ impl<T: Scalar> Objective<T> {
         let scale = if level > 0.0 && steepest > level { level / steepest } else { 1.0 };
         let slack = level * measure - scale * alignment + unpriced * (size + residual) - noise * size;
         let (gap, objective) = (0.5 * (1.0 - scale).powi(2) * energy + slack, 0.5 * energy + level * measure);
-        Certificate { objective, measure, gap: gap.max(0.0), steepest }
+        Certificate { objective, gap: gap.max(0.0), steepest }
     }
 }

@@ -6,11 +6,11 @@ use super::settings::Settings;
 use super::solver::{Solver, Workspace};
 use crate::fit::Fit;
 use crate::kernel::scaling::shifted;
-use crate::kernel::vector;
+use crate::kernel::{Real, vector};
 use crate::plan::lasso as plan;
 use crate::problem::auto::{Milestone, Review};
 use crate::problem::{Basis, Goal, Problem};
-use crate::{Error, Scalar, Termination};
+use crate::{Error, Scalar, Termination, local};
 
 /// Where the path has no knots, each level is this share of the one before.
 const GRID: f64 = 0.8;
@@ -151,7 +151,8 @@ impl<T: Scalar> Solver<'_, T> {
             let (level, residual) = (self.level, self.fit.residual);
             let share = if self.is_exact { 1e-12 } else { 0.5 * self.aim().max(1e-10) };
             // Where rounding errors blur the residual, the window widens until it is hit.
-            let window = (share * tolerance).max(rounding / 4.0) * 2.0_f64.powi((attempt - 20).max(0)).min(1e30);
+            let window =
+                (share * tolerance).max(tolerance.min(8.0 * rounding)) * 2.0_f64.powi((attempt - 20).max(0)).min(1e30);
             let (target, is_accurate) =
                 ((tolerance - 0.5 * window).max(0.5 * tolerance), self.is_exact || aim <= self.aim());
             if residual <= tolerance && residual >= tolerance - window && is_accurate {
@@ -248,12 +249,26 @@ impl<T: Scalar> Solver<'_, T> {
     /// The least-squares fit on the support, which keeps to non-negativity.
     pub fn refitted(&self, aim: f64) -> Result<Fit<T>, Error> {
         let problem = self.problem;
-        if plan::affords_basis(problem, self.fit.support.len()) && self.fit.support.len() <= problem.goal.freedom {
-            let mut fit = problem.empty_fit();
-            problem.refit(&self.fit.support, Termination::Converged, &mut fit);
-            if !self.settings.non_negative || fit.coefficients.iter().all(|x| x.real() > T::Part::default()) {
-                return Ok(fit);
+        let (support, mut fit) = (&self.fit.support, problem.empty_fit());
+        if support.len() <= problem.goal.freedom && plan::affords_basis(problem, support.len()) {
+            problem.refit(support, Termination::Converged, &mut fit);
+        } else if support.len() <= problem.goal.freedom && local::applies(problem) {
+            fit.coefficients.resize(self.fit.coefficients.len(), T::zero());
+            if local::ridge(
+                problem.atoms,
+                support,
+                &vec![1.0; support.len()],
+                problem.signals,
+                0.0,
+                &mut fit.coefficients,
+            ) {
+                fit.support.clone_from(support);
+                problem.conclude_as_it_is(Termination::Converged, &mut fit);
             }
+        }
+        let has_signs = !self.settings.non_negative || fit.coefficients.iter().all(|x| x.real().wide() > 0.0);
+        if has_signs && !fit.support.is_empty() {
+            return Ok(fit);
         }
         problem.scratch(|space: &mut Workspace<T>| {
             let plain = Settings { ridge: 0.0, ..self.settings.clone() };

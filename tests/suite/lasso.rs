@@ -36,7 +36,12 @@ impl Case {
             let (x, slope, bar) =
                 (x.rows(first, self.width), slopes.rows(first, self.width), lambda * self.weights[first]);
             assert!(!self.non_negative || x.iter().all(|x| x.re >= 0.0));
-            let pull = slope.map(|slope| if self.non_negative { slope.re.max(0.0).into() } else { slope }).norm();
+            let slope =
+                slope.zip_map(
+                    &x,
+                    |slope, x| if self.non_negative && x.re == 0.0 { slope.re.max(0.0).into() } else { slope },
+                );
+            let pull = slope.norm();
             let miss = if x.norm() > 0.0 { (slope - x.scale(bar / x.norm())).norm() } else { (pull - bar).max(0.0) };
             miss / self.a.columns(first, self.width).norm().max(1e-300)
         };
@@ -154,7 +159,10 @@ fn every_stop_names_a_point_of_the_path<T: Scalar>() {
         for tolerance in [0.7, 0.1, 0.003].map(|share| least + share * (case.b.norm() - least)) {
             let fit = select(Stop::Tol(tolerance));
             assert_eq!(fit.termination(), Termination::ToleranceMet);
-            assert!(fit.residual_norm() >= tolerance - allowed::<T>(true) * case.b.norm(), "seed {seed}");
+            assert!(
+                fit.residual_norm() >= tolerance * (1.0 - 1e-12) - allowed::<T>(true) * case.b.norm(),
+                "seed {seed}"
+            );
             assert_eq!(select(Stop::Tol(tolerance).at_most(19)).support().len().min(19), fit.support().len().min(19));
         }
         for budget in [1, 4, 9] {
