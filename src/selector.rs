@@ -321,6 +321,10 @@ macro_rules! through_pointers {
             fn check(&self, request: &Request) -> Result<(), Error> {
                 S::check(self, request)
             }
+
+            fn profile(&self) -> Profile {
+                S::profile(self)
+            }
         }
     )*};
 }
