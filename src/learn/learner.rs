@@ -3,15 +3,12 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use nalgebra::{Dim, Matrix, RawStorage};
+use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 
-use super::coder::Coder;
-use super::{Learned, LearningStream, Progress};
-
-use crate::error::{require, require_fit};
-use crate::limits::check_size;
-use crate::signal::Signals;
-use crate::{BasisSelector, Dictionary, DiversityMeasure, Error, Ormp, Request, Scalar, Stop};
+use super::checkpoint::{Start, State, require_sound};
+use super::flow::Flow;
+use super::{Checkpoint, Learned, LearningData, LearningRun, LearningStream, Progress};
+use crate::{AnySelector, BasisSelector, Dictionary, DiversityMeasure, Error, Scalar, Stop, Watch};
 
 /// Learns a dictionary in which the given signals are sparse.
 ///
@@ -19,17 +16,18 @@ use crate::{BasisSelector, Dictionary, DiversityMeasure, Error, Ormp, Request, S
 ///
 /// min Σ ‖A·xₗ − yₗ‖² + λ·d(xₗ), with unit-norm atoms
 ///
-/// It alternates between coding a few thousand signals and moving each atom toward the residuals of
+/// It alternates between coding about a thousand signals and moving each atom toward the residuals of
 /// the signals that use it. The penalty starts high and is annealed, which keeps early mistakes from
-/// setting. Unused atoms and twins are replaced, and an atom that stands for two is split. If the
-/// signals have a common mean, a short trial on a sample decides whether it gets an atom of its own,
-/// which counts against the budget.
+/// setting. Unused atoms and twins are replaced, and an atom that stands for two is split. Outliers are
+/// weighted down. If the signals have a common mean, a short trial on a sample decides whether it gets
+/// an atom of its own, which counts against the budget. The result is never worse than the start.
 ///
 /// The result depends on the seed, but not on the number of threads or on the scale of the data.
 ///
 /// | parameter | default |
 /// |---|---|
-/// | [`coder`](Self::coder) or [`focuss`](Self::focuss) | [`Ormp`] |
+/// | [`coder`](Self::coder) | [`Ormp`](crate::Ormp) |
+/// | [`non_negative`](Self::non_negative), [`focuss`](Self::focuss) | no |
 /// | [`max_passes`](Self::max_passes) | 200; it usually converges sooner |
 /// | [`seed`](Self::seed) | 0 |
 ///
@@ -51,16 +49,20 @@ use crate::{BasisSelector, Dictionary, DiversityMeasure, Error, Ormp, Request, S
 pub struct DictionaryLearner {
     pub(super) atoms: usize,
     pub(super) stop: Stop,
-    pub(super) coder: Coder,
+    pub(super) coder: Option<AnySelector>,
+    pub(super) measure: Option<Arc<dyn DiversityMeasure>>,
     pub(super) lambda: Option<f64>,
     pub(super) max_passes: usize,
     pub(super) seed: u64,
+    pub(super) non_negative: bool,
+    pub(super) watch: Option<Watch>,
 }
 
 impl DictionaryLearner {
     /// Learns this many `atoms`; `stop` says when a signal's code is complete.
     pub fn new(atoms: usize, stop: Stop) -> Self {
-        Self { atoms, stop, coder: Coder::Selector(Ormp::default().erased()), lambda: None, max_passes: 200, seed: 0 }
+        let (coder, measure, lambda, watch) = (None, None, None, None);
+        Self { atoms, stop, coder, measure, lambda, max_passes: 200, seed: 0, non_negative: false, watch }
     }
 
     /// Seeds the first atoms and the order of the signals.
@@ -76,28 +78,55 @@ impl DictionaryLearner {
         Self { max_passes: passes, ..self }
     }
 
-    /// Codes with this selector.
+    /// Codes with this selector, under the learner's [`Stop`].
+    ///
+    /// With [`Lasso`](crate::Lasso) and [`Stop::Penalty`], the objective is Σ ½‖yₗ − A·xₗ‖² + λ‖xₗ‖₁, that
+    /// of SPAMS's `trainDL` and scikit-learn's `DictionaryLearning`.
     #[must_use]
     pub fn coder(self, selector: impl BasisSelector) -> Self {
-        Self { coder: Coder::Selector(selector.erased()), ..self }
+        Self { coder: Some(selector.erased()), ..self }
     }
 
-    /// Codes as the paper proposes: one step of regularized FOCUSS per signal and pass, from that
-    /// signal's last coefficients. `Lp(0.5)` is a good measure.
+    /// Keeps the atoms and the codes non-negative, as for unmixing spectra. The signals need not be.
     ///
-    /// This needs no number of atoms per signal and ignores the [`Stop`]. It is some twenty times
-    /// slower than ORMP, and keeps a dense column of coefficients for each signal.
+    /// The default coder is then ORMP, with non-negative [`Mmp`](crate::Mmp) for each signal that it gives
+    /// a negative coefficient. A [`coder`](Self::coder) of your choice must be non-negative itself.
+    ///
+    /// ```
+    /// use basis_selection::nalgebra::dmatrix;
+    /// use basis_selection::{DictionaryLearner, Stop};
+    ///
+    /// let signals = dmatrix![1.0, 2.0, 3.0, 4.0, 1.0, 2.0; 0.0, 0.0, 0.0, 0.0, 1.0, 2.0];
+    /// let learned = DictionaryLearner::new(2, Stop::Sparsity(2)).non_negative().fit(&signals)?;
+    /// assert!(learned.dictionary().to_matrix().min() >= 0.0);
+    /// # Ok::<(), basis_selection::Error>(())
+    /// ```
+    #[must_use]
+    pub fn non_negative(self) -> Self {
+        Self { non_negative: true, ..self }
+    }
+
+    /// Refines each of the coder's codes by one step of regularized FOCUSS, which shrinks its
+    /// coefficients as the `measure` asks and may exchange atoms, within the budget of the [`Stop`].
+    /// `Lp(0.5)` is a good measure. This is some twenty times slower than ORMP alone.
     #[must_use]
     pub fn focuss(self, measure: impl DiversityMeasure) -> Self {
-        Self { coder: Coder::Focuss(Arc::new(measure)), ..self }
+        Self { measure: Some(Arc::new(measure)), ..self }
     }
 
-    /// Anneals the [`focuss`](Self::focuss) coder to this λ, such as one from
+    /// Anneals the [`focuss`](Self::focuss) step to this λ, such as one from
     /// [`Regularization::choose`](crate::Regularization::choose), rather than to one in proportion
     /// to each signal.
     #[must_use]
     pub fn lambda(self, lambda: f64) -> Self {
         Self { lambda: Some(lambda), ..self }
+    }
+
+    /// Lets `watch` follow and cancel every call, even within a pass. A run's share of work is that of
+    /// [`max_passes`](Self::max_passes), so it usually ends well short of one.
+    #[must_use]
+    pub fn watched(self, watch: &Watch) -> Self {
+        Self { watch: Some(watch.clone()), ..self }
     }
 
     /// Learns from the columns of `signals`, on rayon's current pool.
@@ -111,8 +140,8 @@ impl DictionaryLearner {
     /// [`fit`](Self::fit), from the atoms of `start` if it is given, and with a call to `progress`
     /// after each pass.
     ///
-    /// A start is refined rather than annealed, so this is also how to resume. If `progress` breaks,
-    /// the result holds the dictionary so far.
+    /// A start is refined rather than annealed. If `progress` breaks, the result holds the dictionary so
+    /// far. To see the atoms after each pass, or to resume exactly, use [`begin`](Self::begin).
     ///
     /// ```
     /// use std::ops::ControlFlow;
@@ -137,7 +166,7 @@ impl DictionaryLearner {
         start: Option<&Dictionary<T>>,
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Learned<T>, Error> {
-        T::learning().learn(self, Signals::of(signals), start, &mut progress)
+        T::learning().fit(self, signals.into(), start, None, &mut progress)
     }
 
     /// [`fit`](Self::fit), from the atoms of `start`; see [`fit_with`](Self::fit_with).
@@ -149,44 +178,77 @@ impl DictionaryLearner {
         self.fit_with(signals, Some(start), |_| ControlFlow::Continue(()))
     }
 
+    /// [`fit`](Self::fit) with only the samples for which `observed` is true.
+    pub fn fit_masked<T: Scalar, R: Dim, C: Dim, S: RawStorage<T, R, C>>(
+        &self,
+        signals: &Matrix<T, R, C, S>,
+        observed: &DMatrix<bool>,
+    ) -> Result<Learned<T>, Error> {
+        T::learning().fit(
+            self,
+            LearningData::masked(signals, observed)?,
+            None,
+            None,
+            &mut |_| ControlFlow::Continue(()),
+        )
+    }
+
+    /// [`fit`](Self::fit), until the `held_out` signals stop gaining, with the atoms that served them best.
+    pub fn fit_validated<'a, T: Scalar>(
+        &self,
+        signals: impl Into<LearningData<'a, T>>,
+        held_out: impl Into<LearningData<'a, T>>,
+    ) -> Result<Learned<T>, Error> {
+        T::learning().fit(self, signals.into(), None, Some(held_out.into()), &mut |_| ControlFlow::Continue(()))
+    }
+
+    /// A run whose passes the caller makes, from the atoms of `start` if it is given. The `signals` are
+    /// those to learn from or, if they lie in shards, a sample of them all.
+    pub fn begin<'a, T: Scalar>(
+        &self,
+        signals: impl Into<LearningData<'a, T>>,
+        start: Option<&Dictionary<T>>,
+    ) -> Result<LearningRun<T>, Error> {
+        T::learning().begin(self, signals.into(), start)
+    }
+
+    /// Goes on from the [checkpoint](LearningRun::checkpoint) of a run, with this learner's settings.
+    ///
+    /// # Errors
+    /// If the checkpoint is damaged, is of a stream, or has another number or kind of atoms.
+    pub fn resume<T: Scalar>(&self, checkpoint: Checkpoint<T>) -> Result<LearningRun<T>, Error> {
+        let State::Run(passes) = checkpoint.state else {
+            return Err(Error::Unsupported("this checkpoint is of a stream; use `resume_stream`"));
+        };
+        self.check::<T>((passes.trainer.atoms.rows.min(passes.trainer.atoms.entries.len()), 0), None)?;
+        passes.check(self)?;
+        Ok(LearningRun { learner: self.clone(), passes })
+    }
+
     /// Learns from batches that arrive one after another.
     pub fn stream<T: Scalar>(&self) -> LearningStream<T> {
-        LearningStream::new(self.clone(), None)
+        LearningStream { learner: self.clone(), start: None, flow: Flow::default() }
     }
 
     /// [`stream`](Self::stream), from the atoms of `start`.
     pub fn stream_from<T: Scalar>(&self, start: &Dictionary<T>) -> LearningStream<T> {
-        LearningStream::new(self.clone(), Some(start.clone()))
+        LearningStream { start: Some(start.clone()), ..self.stream() }
     }
 
-    /// Checks everything but the values of the signals.
-    pub(super) fn validate<T: Scalar>(
-        &self,
-        signals: (usize, usize),
-        start: Option<&Dictionary<T>>,
-    ) -> Result<(), Error> {
-        require(self.atoms > 0, "the number of atoms", self.atoms, "at least 1")?;
-        require(self.max_passes > 0, "max_passes", self.max_passes, "at least 1")?;
-        self.stop.validate()?;
-        require(self.stop.parts().1 > 0, "the atoms per signal when learning", 0, "at least 1")?;
-        // Each round compares all pairs of atoms.
-        require(self.atoms <= 1 << 16, "the number of atoms", self.atoms, "at most 65,536")?;
-        check_size::<T>("learned dictionary", signals.0, self.atoms)?;
-        if let Some(start) = start {
-            start.require_samples("signals", signals)?;
-            let wanted = (signals.0, self.atoms);
-            require_fit(start.shape() == wanted, ("start", start.shape()), ("dictionary to learn", wanted))?;
-        }
-        match (&self.coder, self.lambda) {
-            (Coder::Selector(_), Some(_)) => {
-                Err(Error::Unsupported("λ belongs to the FOCUSS coder; call `focuss` too"))
-            }
-            (Coder::Selector(method), None) => method.check(&Request::new::<T>((signals.0, self.atoms), self.stop)),
-            (Coder::Focuss(measure), lambda) => {
-                let lambda = lambda.unwrap_or(0.0);
-                require(lambda >= 0.0 && lambda.is_finite(), "λ", lambda, "finite and not negative")?;
-                measure.validate()
-            }
-        }
+    /// Goes on from the [checkpoint](LearningStream::checkpoint) of a stream, with this learner's settings.
+    ///
+    /// # Errors
+    /// If the checkpoint is damaged, is of a run, or has another number or kind of atoms.
+    pub fn resume_stream<T: Scalar>(&self, checkpoint: Checkpoint<T>) -> Result<LearningStream<T>, Error> {
+        let State::Stream { start, flow } = checkpoint.state else {
+            return Err(Error::Unsupported("this checkpoint is of a run; use `resume`"));
+        };
+        let dictionary = |Start { rows, entries }: Start<T>| {
+            require_sound("the checkpoint", [("start", rows > 0 && entries.len().is_multiple_of(rows))])?;
+            Dictionary::new(DMatrix::from_vec(rows, entries.len() / rows, entries))
+        };
+        let start = start.map(dictionary).transpose()?;
+        flow.check(self, start.as_ref())?;
+        Ok(LearningStream { learner: self.clone(), start, flow })
     }
 }

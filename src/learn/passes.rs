@@ -1,170 +1,144 @@
-//! Learning from a set of signals, pass by pass.
+//! The state of a run over a set of signals: its passes, its end, and the atoms to fall back on.
 
-use std::ops::ControlFlow;
-
-use nalgebra::DMatrix;
-use rand::SeedableRng;
-use rand::seq::SliceRandom;
-
-use super::DictionaryLearner;
-use super::coder::Coder;
-use super::round::{Round, normalize};
+use super::atoms::UnitAtoms;
+use super::checkpoint::require_sound;
+use super::data::{Batch, shuffled};
 use super::schedule::Schedule;
-use super::trainer::Trainer;
-use super::trial::settle_offset;
-use crate::kernel::scaling::{make_safe, shifted};
-use crate::limits::check_size;
-use crate::random::{Generator, gaussian};
-use crate::signal::Signals;
+use super::tally::{Tally, is_size};
+use super::trainer::{Trainer, judge};
+use super::{DictionaryLearner, LearningEnd, Progress, Statistics, start};
 use crate::stop::Target;
-use crate::{Dictionary, Error, Scalar};
+use crate::{Error, Scalar};
 
-/// Where learning stands after a pass over the signals.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The number of passes so far.
-    pub pass: usize,
-    /// ‖Y − AX‖²/‖Y‖² as the signals were coded during this pass, over those that need an atom.
-    /// It leaves out the penalty, which changes from pass to pass.
-    pub objective: f64,
-    /// The mean size of a support. Under a tolerance, this is what falls.
-    pub atoms_per_signal: f64,
-}
+/// A loss that three passes leave above this share of itself has stalled.
+const STALLED: f64 = 0.998;
 
-/// Why learning stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum LearningEnd {
-    /// Three passes lowered neither the objective nor the atoms per signal by 0.2%.
-    Converged,
-    /// The passes are spent.
-    PassLimit,
-    /// The progress callback asked for it.
-    Interrupted,
-}
-
-/// A learned dictionary and how it came about.
 #[derive(Clone, Debug)]
-pub struct Learned<T: Scalar> {
-    dictionary: Dictionary<T>,
-    history: Vec<Progress>,
-    end: LearningEnd,
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(bound = ""))]
+pub struct Passes<T: Scalar> {
+    pub trainer: Trainer<T>,
+    pub history: Vec<Progress>,
+    /// The losses since exploring ended, of each pass and of each validation.
+    losses: Vec<f64>,
+    held_out_losses: Vec<f64>,
+    /// The start, or the atoms with the least held-out loss.
+    fallback: UnitAtoms<T>,
+    least_held_out_loss: Option<f64>,
 }
 
-impl<T: Scalar> Learned<T> {
-    /// The atoms, each of unit norm.
-    pub fn dictionary(&self) -> &Dictionary<T> {
-        &self.dictionary
+impl<T: Scalar> Passes<T> {
+    pub fn begin(learner: &DictionaryLearner, batch: Batch<T>, start: Option<&[T]>) -> Result<Self, Error> {
+        let batch = Batch { entries: &shuffled(batch.entries, learner.seed, 0), ..batch };
+        let schedule = Schedule::new(batch.parts(learner.round_len()).len(), learner.max_passes, start.is_none());
+        let trainer = start::trainer(&learner.at(0.0), batch, start, schedule)?;
+        let (fallback, losses, held_out_losses) = (trainer.atoms.clone(), Vec::new(), Vec::new());
+        Ok(Self { trainer, history: Vec::new(), losses, held_out_losses, fallback, least_held_out_loss: None })
     }
 
-    /// One entry per pass.
-    pub fn history(&self) -> &[Progress] {
-        &self.history
+    /// A pass in shuffled rounds. An error changes nothing.
+    pub fn pass(&mut self, learner: &DictionaryLearner, batch: Batch<T>) -> Result<Progress, Error> {
+        let entries = shuffled(batch.entries, learner.seed, self.history.len() + 1);
+        let rounds = Batch { entries: &entries, ..batch }.parts(learner.round_len());
+        let (learner, count) = (learner.part(self.history.len(), learner.max_passes), rounds.len());
+        let (mut trainer, mut tally) = (self.planned(&learner, batch.len(), count), Tally::default());
+        for (index, round) in rounds.enumerate() {
+            tally.add(&trainer.train(&learner.part(index, count), round)?);
+        }
+        Ok(self.record(&learner, trainer, &tally))
     }
 
-    /// Why learning stopped.
-    pub fn end(&self) -> LearningEnd {
-        self.end
+    /// A pass in one round, whose statistics were computed elsewhere.
+    pub fn apply(&mut self, learner: &DictionaryLearner, statistics: &Statistics<T>) -> Progress {
+        let mut trainer = self.planned(learner, statistics.tally.signals, 1);
+        trainer.apply(statistics, trainer.schedule.stage());
+        self.record(learner, trainer, &statistics.tally)
     }
-}
 
-/// The progress callback.
-pub type Watcher<'a> = &'a mut dyn FnMut(&Progress) -> ControlFlow<()>;
+    /// The trainer, set for passes of so many signals and rounds.
+    fn planned(&self, learner: &DictionaryLearner, signals: usize, rounds: usize) -> Trainer<T> {
+        let mut trainer = self.trainer.clone();
+        if trainer.schedule.rounds == 0 {
+            trainer.schedule = Schedule::new(rounds, learner.max_passes, trainer.schedule.exploring > 0);
+        }
+        trainer.schedule.rounds_per_pass = rounds;
+        // With few signals to an atom, it would learn the noise for which it was picked. A penalty or a
+        // refinement has its own say in the coefficients.
+        let is_free = learner.measure.is_none() && !matches!(learner.stop.parts().0, Target::Penalty(_));
+        let scarcity = (16.0 * learner.atoms as f64 / signals as f64).min(1.0);
+        trainer.shrinkage = if is_free { 2.0 * scarcity } else { 0.0 };
+        trainer
+    }
 
-/// The columns whose norm is above `floor`; an error if any is not finite.
-pub fn columns_above<T: Scalar>(floor: f64, signals: Signals<T>) -> Result<Vec<usize>, Error> {
-    let (mut samples, mut columns) = (vec![T::zero(); signals.rows()], Vec::new());
-    for column in 0..if signals.rows() == 0 { 0 } else { signals.count() } {
-        signals.copy_column(column, &mut samples);
-        let scaled = make_safe(&mut samples).map_err(|row| Error::NotFinite { what: "signals", row, column })?;
-        if scaled.norm > shifted(floor, -scaled.shift) {
-            columns.push(column);
+    fn record(&mut self, learner: &DictionaryLearner, trainer: Trainer<T>, tally: &Tally) -> Progress {
+        if std::mem::replace(&mut self.trainer, trainer).schedule.has_explored() {
+            self.losses.push(tally.loss::<T>(learner.stop, self.fallback.shape()));
+        }
+        let (objective, atoms_per_signal) = (tally.error(), tally.atoms_per_signal());
+        let progress = Progress { pass: self.history.len() + 1, objective, atoms_per_signal, held_out: None };
+        self.history.push(progress);
+        progress
+    }
+
+    pub fn validate(&mut self, learner: &DictionaryLearner, held_out: Batch<T>) -> Result<f64, Error> {
+        let (learner, atoms) = (self.paused(learner), &self.trainer.atoms);
+        let tally = judge(&learner, atoms, held_out, self.trainer.variation)?;
+        let loss = tally.loss::<T>(learner.stop, atoms.shape());
+        if self.least_held_out_loss.is_none_or(|least| loss < least) {
+            (self.fallback, self.least_held_out_loss) = (atoms.clone(), Some(loss));
+        }
+        let is_first = self.history.last_mut().is_some_and(|last| last.held_out.replace(tally.error()).is_none());
+        if is_first && self.trainer.schedule.has_explored() {
+            self.held_out_losses.push(loss);
+        }
+        Ok(tally.error())
+    }
+
+    pub fn end(&self, learner: &DictionaryLearner) -> Option<LearningEnd> {
+        let has_stalled = |losses: &[f64]| matches!(losses, [.., before, _, _, now] if *now > STALLED * before);
+        let stalled = [(&self.losses, LearningEnd::Converged), (&self.held_out_losses, LearningEnd::HeldOutStalled)];
+        match stalled.into_iter().find(|(losses, _)| has_stalled(losses)) {
+            Some(_) if self.trainer.unused > learner.atoms / 2 => Some(LearningEnd::MostlyUnused),
+            Some((_, end)) => Some(end),
+            None => (self.history.len() >= learner.max_passes).then_some(LearningEnd::PassLimit),
         }
     }
-    Ok(columns)
-}
 
-/// Unit-norm atoms: those of `start`, or else the first signals of `order`, and random ones where
-/// those are zero or run out.
-pub fn first_atoms<T: Scalar>(
-    count: usize,
-    start: Option<&Dictionary<T>>,
-    signals: Signals<T>,
-    order: &[usize],
-    rng: &mut Generator,
-) -> Result<DMatrix<T>, Error> {
-    let mut atoms = start.map_or_else(|| Ok(DMatrix::zeros(signals.rows(), count)), Dictionary::unit_norm_atoms)?;
-    for (atom, column) in atoms.as_mut_slice().chunks_mut(signals.rows()).enumerate() {
-        if let (None, Some(&signal)) = (start, order.get(atom)) {
-            signals.copy_column(signal, column);
+    /// The better of the last atoms and the fallback, for these signals unless held-out ones have spoken.
+    pub fn best(&self, learner: &DictionaryLearner, batch: Batch<T>) -> Result<&UnitAtoms<T>, Error> {
+        if self.history.last().is_none_or(|last| last.held_out.is_some()) {
+            return Ok(&self.fallback);
         }
-        while !normalize(column) {
-            column.fill_with(|| gaussian(rng));
-        }
+        let (learner, entries) = (self.paused(learner), shuffled(batch.entries, learner.seed, 0));
+        let gain = |batch| {
+            let loss = |atoms| {
+                Ok(judge(&learner, atoms, batch, self.trainer.variation)?.loss::<T>(learner.stop, atoms.shape()))
+            };
+            Ok::<f64, Error>(loss(&self.fallback)? / loss(&self.trainer.atoms)?)
+        };
+        // A sample nearly always settles it. The first signals were the first atoms.
+        let sample = Batch { entries: &entries, ..batch }.split(batch.len().saturating_sub(256)).1;
+        Ok(if gain(sample)? > 1.1 || gain(batch)? >= 1.0 { &self.trainer.atoms } else { &self.fallback })
     }
-    Ok(atoms)
-}
 
-pub fn fit<T: Scalar>(
-    learner: &DictionaryLearner,
-    signals: Signals<T>,
-    start: Option<&Dictionary<T>>,
-    watcher: Watcher,
-) -> Result<Learned<T>, Error> {
-    // A signal within the tolerance uses no atom, and so has nothing to teach.
-    let mut order = match (learner.stop.parts().0, &learner.coder) {
-        (Target::Absolute(tolerance), Coder::Selector(_)) if tolerance > 0.0 => columns_above(tolerance, signals)?,
-        _ => Vec::new(),
-    };
-    if order.is_empty() {
-        order = columns_above(0.0, signals)?;
+    /// The learner, with a watch that is told of no more than the passes so far.
+    fn paused(&self, learner: &DictionaryLearner) -> DictionaryLearner {
+        learner.at(self.history.len() as f64 / learner.max_passes as f64)
     }
-    if order.is_empty() {
-        return Err(Error::NothingToLearn { signals: signals.count() });
+
+    /// Refuses a state that this learner cannot have left.
+    pub fn check(&self, learner: &DictionaryLearner) -> Result<(), Error> {
+        self.trainer.check(learner)?;
+        learner.require_atoms(&self.fallback)?;
+        let mut losses = self.losses.iter().chain(&self.held_out_losses).chain(&self.least_held_out_loss);
+        let is_sound = |(index, progress): (usize, &Progress)| {
+            let figures = [progress.objective, progress.atoms_per_signal, progress.held_out.unwrap_or(0.0)];
+            progress.pass == index + 1 && figures.into_iter().all(is_size)
+        };
+        let parts = [
+            ("atoms", self.fallback.rows == self.trainer.atoms.rows),
+            ("losses", losses.all(|&loss| is_size(loss))),
+            ("history", self.history.iter().enumerate().all(is_sound)),
+        ];
+        require_sound("the checkpoint", parts)
     }
-    learner.validate(signals.shape(), start)?;
-    let warm = matches!(learner.coder, Coder::Focuss(_));
-    let remembered = if warm { learner.atoms } else { 0 };
-    check_size::<f32>("coefficients that the FOCUSS coder keeps", remembered, signals.count())?;
-
-    let mut rng = Generator::seed_from_u64(learner.seed);
-    order.shuffle(&mut rng);
-    let rounds = (order.len() / Schedule::round_len(learner.atoms)).max(1);
-    let schedule = Schedule::new(rounds, learner.max_passes, start.is_none(), warm);
-    let mut trainer = Trainer::new(first_atoms(learner.atoms, start, signals, &order, &mut rng)?, schedule);
-    settle_offset(learner, &mut trainer, signals, &order[..order.len() / rounds])?;
-    let (mut round, mut memory, mut recalled) = (Round::default(), vec![0.0; remembered * signals.count()], Vec::new());
-    let (mut history, mut settled_passes) = (Vec::new(), 0);
-
-    let end = loop {
-        settled_passes += usize::from(schedule.has_explored(trainer.rounds));
-        order.shuffle(&mut rng);
-        for index in 0..rounds {
-            let columns = &order[index * order.len() / rounds..(index + 1) * order.len() / rounds];
-            round.load(signals, columns.iter().copied());
-            recalled.clear();
-            columns.iter().for_each(|column| recalled.extend_from_slice(&memory[column * remembered..][..remembered]));
-            trainer.train(learner, &mut round, &mut recalled)?;
-            for (column, recalled) in columns.iter().zip(recalled.chunks(remembered.max(1))) {
-                memory[column * remembered..][..remembered].copy_from_slice(recalled);
-            }
-        }
-        let progress = trainer.report(history.len() + 1);
-        history.push(progress);
-        if watcher(&progress).is_break() {
-            break LearningEnd::Interrupted;
-        } else if has_converged::<T>(&history[history.len() - settled_passes..]) {
-            break LearningEnd::Converged;
-        } else if history.len() >= learner.max_passes {
-            break LearningEnd::PassLimit;
-        }
-    };
-    Ok(Learned { dictionary: trainer.dictionary()?, history, end })
-}
-
-fn has_converged<T: Scalar>(settled: &[Progress]) -> bool {
-    let [.., before, _, _, now] = settled else { return false };
-    let exact = now.objective <= (64.0 * T::EPS).powi(2);
-    (exact || now.objective > 0.998 * before.objective) && now.atoms_per_signal >= 0.998 * before.atoms_per_signal
 }

@@ -4,26 +4,25 @@ use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
-use super::passes::columns_above;
+use super::LearningData;
 use crate::error::require;
 use crate::kernel::Real;
 use crate::kernel::scaling::{make_safe, shifted};
 use crate::random::Generator;
-use crate::signal::Signals;
 use crate::{BasisSelector, Dictionary, Error, Lp, RegularizedFocuss, Scalar, Signal, Stop};
 
 /// The density exp(−(|x|/scale)ᵖ)/Z of one coefficient: equation 2 of Kreutz-Delgado and Rao.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Prior {
-    /// 2 is Gaussian, 1 is Laplacian, and less is sparser.
+    /// 1 is Laplacian, and less is sparser. Coefficients that are denser still get about 1.
     pub p: f64,
     /// In the units of the coefficients.
     pub scale: f64,
 }
 
 impl Prior {
-    /// The maximum-likelihood estimate, with p between 0.05 and 4. Complex coefficients are taken
+    /// The maximum-likelihood estimate, with p between 0.05 and 1, the most that [`Lp`] takes. Complex coefficients are taken
     /// to have a uniform phase. Exact zeros, to which no density applies, are left out.
     ///
     /// ```
@@ -61,7 +60,7 @@ impl Prior {
             (p * mean / dimensions).ln() / p
         };
         let cost = |p: f64| dimensions * (log_scale(p) + 1.0 / p) + libm::lgamma(1.0 + dimensions / p);
-        let (mut low, mut high) = (0.05, 4.0);
+        let (mut low, mut high) = (0.05, 1.0);
         for _ in 0..20 {
             let middle = (low + high) / 2.0;
             *(if cost(middle * 1.0001) < cost(middle / 1.0001) { &mut low } else { &mut high }) = middle;
@@ -111,16 +110,17 @@ impl Regularization {
         dict: &Dictionary<T>,
         held_out: &Matrix<T, R, C, S>,
     ) -> Result<Self, Error> {
-        let (signals, rows) = (Signals::of(held_out), dict.signal_len());
+        let (data, rows) = (LearningData::from(held_out), dict.signal_len());
+        let signals = data.signals;
         dict.require_samples("signals", signals.shape())?;
         require(rows >= 2, "the length of a signal", rows, "at least 2")?;
-        let (mut columns, mut rng) = (columns_above(0.0, signals)?, Generator::seed_from_u64(0));
+        let (mut columns, mut rng) = (data.entries("signals")?, Generator::seed_from_u64(0));
         if columns.is_empty() {
             return Err(Error::NothingToLearn { signals: signals.count() });
         }
         columns.shuffle(&mut rng);
         columns.truncate(128);
-        let mut signals = DMatrix::from_fn(rows, columns.len(), |row, j| signals.get(row, columns[j]));
+        let mut signals = DMatrix::from_fn(rows, columns.len(), |row, j| signals.get(row, columns[j].column));
         let scaled = make_safe(signals.as_mut_slice()).unwrap_or_default();
         let mut observed = DMatrix::from_fn(rows, columns.len(), |row, _| row >= rows.div_ceil(8));
         observed.as_mut_slice().chunks_mut(rows).for_each(|mask| mask.shuffle(&mut rng));

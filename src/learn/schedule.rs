@@ -1,5 +1,7 @@
 //! What each round does: first explore under a falling penalty, then settle with shrinking steps.
 
+use crate::Stop;
+
 /// Enough for planted atoms to be found; photographs need fewer.
 const EXPLORING_ROUNDS: usize = 120;
 
@@ -13,54 +15,55 @@ pub struct Stage {
     pub renew: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Schedule {
-    exploring: usize,
-    rounds_per_pass: usize,
+    /// The rounds so far.
+    pub rounds: usize,
+    pub exploring: usize,
+    pub rounds_per_pass: usize,
 }
 
 impl Schedule {
     /// Signals per round: enough for each atom to have a fair number of users.
-    pub fn round_len(atoms: usize) -> usize {
-        (8 * atoms).max(1024)
+    pub fn round_len(atoms: usize, stop: Stop) -> usize {
+        let per_atom = if let Stop::Sparsity(uses) = stop { (64 / uses.max(1)).clamp(1, 8) } else { 8 };
+        (per_atom * atoms).max((32 * atoms).clamp(256, 1024))
     }
 
-    /// `warm` says that a signal's code carries over from pass to pass, and so needs many of them.
-    pub fn new(rounds_per_pass: usize, max_passes: usize, explore: bool, warm: bool) -> Self {
-        let wanted = (EXPLORING_ROUNDS).max(if warm { 60 * rounds_per_pass } else { 0 });
+    pub fn new(rounds_per_pass: usize, max_passes: usize, explore: bool) -> Self {
         let affordable = (rounds_per_pass as f64 * max_passes as f64 * 0.6) as usize;
-        Self { exploring: if explore { wanted.min(affordable) } else { 0 }, rounds_per_pass }
+        Self { rounds: 0, exploring: if explore { affordable.min(EXPLORING_ROUNDS) } else { 0 }, rounds_per_pass }
     }
 
     /// For signals that are seen once each, after a start has been learned.
     pub fn streaming() -> Self {
-        Self { exploring: 0, rounds_per_pass: 64 }
+        Self { rounds: 0, exploring: 0, rounds_per_pass: 64 }
     }
 
     /// A shorter exploration of one round's signals, unless this one is too short for that to tell much.
     pub fn for_trial(&self) -> Option<Self> {
-        let exploring = self.exploring.min(EXPLORING_ROUNDS) / 3;
-        (exploring >= 12).then_some(Self { exploring, rounds_per_pass: 1 })
+        let exploring = self.exploring / 3;
+        (exploring >= 12).then_some(Self { rounds: 0, exploring, rounds_per_pass: 1 })
     }
 
-    pub fn has_explored(&self, rounds: usize) -> bool {
-        rounds >= self.exploring
+    pub fn has_explored(&self) -> bool {
+        self.rounds >= self.exploring
     }
 
-    pub fn stage(&self, round: usize) -> Stage {
+    pub fn stage(&self) -> Stage {
         // Overshooting speeds up alternating minimization, but amplifies the noise of a subset.
         let full_step = if self.rounds_per_pass == 1 { 1.8 } else { 1.2 };
-        let Some(settling) = round.checked_sub(self.exploring) else {
+        let Some(settling) = self.rounds.checked_sub(self.exploring) else {
             return Stage {
-                heat: Some(1.0 - round as f64 / self.exploring as f64),
+                heat: Some(1.0 - self.rounds as f64 / self.exploring as f64),
                 step: full_step,
-                renew: round.is_multiple_of(3),
+                renew: self.rounds.is_multiple_of(3),
             };
         };
         // Steps shrink until a pass averages over all its rounds.
         let patience = if self.exploring > 0 { 1.0 + 0.15 * self.exploring as f64 } else { 4.0 };
         let step = (1.0 / (1.0 + settling as f64 / patience)).max(1.0 / self.rounds_per_pass as f64);
-
-        Stage { heat: None, step, renew: (settling + 1) % self.rounds_per_pass == 0 }
+        Stage { heat: None, step, renew: settling % self.rounds_per_pass == self.rounds_per_pass - 1 }
     }
 }

@@ -1,31 +1,23 @@
 //! Learning from batches that arrive one after another.
 
 use std::fmt;
-use std::ops::ControlFlow;
 
-use nalgebra::{Dim, Matrix, RawStorage};
-use rand::SeedableRng;
+use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 
-use super::DictionaryLearner;
-use super::coder::Coder;
-use super::passes::{columns_above, first_atoms, fit};
-use super::round::Round;
-use super::schedule::Schedule;
-use super::trainer::Trainer;
-use crate::error::require_fit;
-use crate::random::Generator;
-use crate::signal::Signals;
+use super::checkpoint::{Start, State};
+use super::flow::Flow;
+use super::{Checkpoint, DictionaryLearner, LearningData};
 use crate::{Dictionary, Error, Scalar};
-
-/// The first dictionary is learned from this many rounds' worth of signals.
-const WARM_UP_ROUNDS: usize = 4;
 
 /// A dictionary that is learned from a stream, in memory that does not grow with it.
 ///
-/// The first max(4,096, 32·atoms) signals are kept and learned from as
-/// [`fit`](DictionaryLearner::fit) would, unless there is a start. Later ones refine the atoms, in
-/// rounds of a fixed size, and are then forgotten. How the stream is cut into batches makes no
-/// difference at all. Its order does, so shuffle it if you can.
+/// The first max(4,096, 32·atoms) signals are learned from as [`fit`](DictionaryLearner::fit) would,
+/// unless there is a start. Later ones refine the atoms in rounds of a fixed size, which follows a
+/// slow drift. How the stream is cut into batches makes no difference at all.
+///
+/// It also keeps a uniform sample of all signals, twice as large. If the stream changes, as one does
+/// that is sorted or starts with silence, the sample joins every round, and the atoms are learned
+/// afresh from it if that serves it better. Their order then changes too.
 ///
 /// ```
 /// use basis_selection::nalgebra::DMatrix;
@@ -40,30 +32,33 @@ const WARM_UP_ROUNDS: usize = 4;
 /// ```
 #[derive(Clone)]
 pub struct LearningStream<T: Scalar> {
-    learner: DictionaryLearner,
-    start: Option<Dictionary<T>>,
-    trainer: Option<Trainer<T>>,
-    /// Signals that wait for their round to fill, as packed columns.
-    waiting: Vec<T>,
-    rows: usize,
-    seen: usize,
+    pub(super) learner: DictionaryLearner,
+    pub(super) start: Option<Dictionary<T>>,
+    pub(super) flow: Flow<T>,
 }
 
 impl<T: Scalar> LearningStream<T> {
-    pub(super) fn new(learner: DictionaryLearner, start: Option<Dictionary<T>>) -> Self {
-        Self { learner, start, trainer: None, waiting: Vec::new(), rows: 0, seen: 0 }
-    }
-
     /// Learns from the columns of `signals`, of which there may be any number.
     ///
     /// # Errors
-    /// As for [`DictionaryLearner`], and if the signals' length changes. A batch that is refused
-    /// leaves the stream as it was.
+    /// As for [`DictionaryLearner`], and if the signals' length changes. A batch that is refused or
+    /// cancelled leaves the stream as it was.
     pub fn feed<R: Dim, C: Dim, S: RawStorage<T, R, C>>(&mut self, signals: &Matrix<T, R, C, S>) -> Result<(), Error> {
-        T::learning().feed(self, Signals::of(signals))
+        T::learning().feed(self, signals.into())
     }
 
-    /// The dictionary for all signals so far. Asking does not change what is learned later.
+    /// [`feed`](Self::feed) with only the samples for which `observed` is true.
+    pub fn feed_masked<R: Dim, C: Dim, S: RawStorage<T, R, C>>(
+        &mut self,
+        signals: &Matrix<T, R, C, S>,
+        observed: &DMatrix<bool>,
+    ) -> Result<(), Error> {
+        T::learning().feed(self, LearningData::masked(signals, observed)?)
+    }
+
+    /// The dictionary for all signals so far. Asking does not change what is learned later. Early in
+    /// the stream, and just after it has changed, this takes as long as a [`fit`](DictionaryLearner::fit)
+    /// of the signals that it keeps.
     ///
     /// # Errors
     /// If there have been no signals, or only zero signals.
@@ -73,63 +68,24 @@ impl<T: Scalar> LearningStream<T> {
 
     /// The number of signals so far.
     pub fn signals_seen(&self) -> usize {
-        self.seen
+        self.flow.seen
     }
 
-    pub(crate) fn absorb(&mut self, signals: Signals<T>) -> Result<(), Error> {
-        let fits = self.seen == 0 || signals.rows() == self.rows;
-        require_fit(fits, ("signals", signals.shape()), ("earlier signals", (self.rows, self.seen)))?;
-        self.learner.validate(signals.shape(), self.start.as_ref())?;
-        let columns = columns_above(0.0, signals)?;
-        (self.rows, self.seen) = (signals.rows(), self.seen.saturating_add(signals.count()));
-        let mut round = Round::default();
-        for column in columns {
-            let filled = self.waiting.len();
-            self.waiting.resize(filled + self.rows, T::zero());
-            signals.copy_column(column, &mut self.waiting[filled..]);
-            let rounds = if self.trainer.is_none() && self.start.is_none() { WARM_UP_ROUNDS } else { 1 };
-            if self.waiting.len() == self.rows * rounds * Schedule::round_len(self.learner.atoms) {
-                self.trainer = Some(self.after_waiting(&mut round)?);
-                self.waiting.clear();
-            }
-        }
-        Ok(())
-    }
-
-    pub(crate) fn snapshot(&self) -> Result<Dictionary<T>, Error> {
-        match (&self.trainer, self.waiting.is_empty()) {
-            (None, true) => Err(Error::NothingToLearn { signals: self.seen }),
-            (Some(trainer), true) => trainer.dictionary(),
-            (_, false) => self.after_waiting(&mut Round::default())?.dictionary(),
-        }
-    }
-
-    /// The trainer once it has learned from the waiting signals.
-    fn after_waiting(&self, round: &mut Round<T>) -> Result<Trainer<T>, Error> {
-        let (learner, count) = (&self.learner, self.waiting.len() / self.rows);
-        let signals = Signals::packed(&self.waiting, count);
-        let from = |start: &Dictionary<T>| {
-            let atoms =
-                first_atoms(learner.atoms, Some(start), signals, &[], &mut Generator::seed_from_u64(learner.seed))?;
-            Ok(Trainer::new(atoms, Schedule::streaming()))
-        };
-        let mut trainer = match (&self.trainer, &self.start) {
-            (Some(trainer), _) => trainer.clone(),
-            (None, Some(start)) => from(start)?,
-            (None, None) => return from(fit(learner, signals, None, &mut |_| ControlFlow::Continue(()))?.dictionary()),
-        };
-        round.load(signals, 0..count);
-        let remembered = if matches!(learner.coder, Coder::Focuss(_)) { learner.atoms } else { 0 };
-        trainer.train(learner, round, &mut vec![0.0; remembered * count])?;
-        Ok(trainer)
+    /// The state from which [`DictionaryLearner::resume_stream`] goes on. It holds the signals that the
+    /// stream keeps.
+    ///
+    /// # Errors
+    /// If the start is matrix-free and too large to write out.
+    pub fn checkpoint(&self) -> Result<Checkpoint<T>, Error> {
+        let start = self.start.as_ref().map(Dictionary::try_to_matrix).transpose()?;
+        let start = start.map(|atoms| Start { rows: atoms.nrows(), entries: atoms.data.into() });
+        Ok(Checkpoint::new(State::Stream { start, flow: self.flow.clone() }))
     }
 }
 
 impl<T: Scalar> fmt::Debug for LearningStream<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LearningStream")
-            .field("learner", &self.learner)
-            .field("seen", &self.seen)
-            .finish_non_exhaustive()
+        let seen = self.signals_seen();
+        f.debug_struct("LearningStream").field("learner", &self.learner).field("seen", &seen).finish_non_exhaustive()
     }
 }

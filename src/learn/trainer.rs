@@ -1,125 +1,162 @@
-//! The state that lasts from round to round.
+//! The update of the atoms, and the state that lasts from round to round.
 
-use nalgebra::DMatrix;
+use super::atoms::UnitAtoms;
+use super::checkpoint::require_sound;
+use super::coder::Coded;
+use super::data::Batch;
+use super::renewal;
+use super::round::{Loaded, Round};
+use super::schedule::{Schedule, Stage};
+use super::tally::{Tally, is_size};
+use super::{DictionaryLearner, Statistics};
+use crate::kernel::vector::{self, Columns};
+use crate::{Error, Scalar};
 
-use super::offset::{self, Offset};
-use super::round::Round;
-use super::schedule::Schedule;
-use super::{DictionaryLearner, Progress, coder, renewal};
-use crate::kernel::scaling::shifted;
-use crate::{Dictionary, Error, Scalar};
+/// Signals that need not be one round are read this many at a time.
+const CHUNK: usize = 8192;
 
-#[derive(Clone)]
-pub struct Trainer<T> {
-    /// Unit-norm columns.
-    pub atoms: DMatrix<T>,
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(bound = ""))]
+pub struct Trainer<T: Scalar> {
+    pub atoms: UnitAtoms<T>,
     pub schedule: Schedule,
-    pub rounds: usize,
-    /// Whether the first atom is set apart for a common mean. The first round decides if no one has.
-    pub spares_an_atom: Option<bool>,
-    /// The share of the signals' energy that is not a common offset.
-    variation: f64,
-    /// The sums below are of squares of signals times 2^−`shift`.
-    shift: i32,
-    /// Each atom's energy per signal, as a running mean.
+    /// The share of their energy by which signals differ from similar ones. Penalties and the angles
+    /// between atoms are measured against it, so that spectra that are all alike are like any data.
+    pub variation: f64,
+    /// Whether the first atom is set apart for a common offset.
+    pub offset: bool,
+    /// The soft threshold on coefficients, in units of their residual's root mean square.
+    pub shrinkage: f64,
+    /// Each atom's share of the energy: as a running mean, and summed since the last renewal.
     usual: Vec<f64>,
-    /// Each atom's energy since the last renewal.
     recent: Vec<f64>,
-    totals: Totals,
-}
-
-/// Sums since the last report.
-#[derive(Clone, Default)]
-struct Totals {
-    energy: f64,
-    unexplained: f64,
-    uses: usize,
-    signals: usize,
+    /// How many atoms the last renewal found unused.
+    pub unused: usize,
 }
 
 impl<T: Scalar> Trainer<T> {
-    pub fn new(atoms: DMatrix<T>, schedule: Schedule) -> Self {
-        let (usual, recent) = (vec![0.0; atoms.ncols()], vec![0.0; atoms.ncols()]);
-        Self {
-            atoms,
-            schedule,
-            rounds: 0,
-            spares_an_atom: None,
-            variation: 1.0,
-            shift: 0,
-            usual,
-            recent,
-            totals: Totals::default(),
-        }
+    pub fn new(atoms: UnitAtoms<T>, schedule: Schedule, variation: f64) -> Self {
+        let (usual, recent) = (vec![0.0; atoms.shape().1], vec![0.0; atoms.shape().1]);
+        Self { atoms, schedule, variation, offset: false, shrinkage: 0.0, usual, recent, unused: 0 }
     }
 
-    pub fn dictionary(&self) -> Result<Dictionary<T>, Error> {
-        Dictionary::new(self.atoms.clone())
+    /// One round.
+    pub fn train(&mut self, learner: &DictionaryLearner, batch: Batch<T>) -> Result<Tally, Error> {
+        let statistics = self.survey(learner, batch)?;
+        self.apply(&statistics, self.schedule.stage());
+        Ok(statistics.tally)
     }
 
-    /// Codes the loaded signals and updates the atoms.
-    pub fn train(
-        &mut self,
-        learner: &DictionaryLearner,
-        round: &mut Round<T>,
-        memory: &mut [f32],
-    ) -> Result<(), Error> {
-        self.totals.signals += round.len();
-        if round.energy == 0.0 {
-            return Ok(());
-        }
-        let stage = self.schedule.stage(self.rounds);
-        if self.rounds == 0
-            && let Some(offset) = Offset::of(round, self.atoms.ncols())
-        {
-            self.variation = offset.remainder;
-            if *self.spares_an_atom.get_or_insert(offset.share > 0.5) && stage.heat.is_some() {
-                self.atoms.column_mut(0).copy_from_slice(&offset.direction);
+    /// Codes any number of signals, and sums up what they ask of the atoms.
+    pub fn survey(&self, learner: &DictionaryLearner, batch: Batch<T>) -> Result<Statistics<T>, Error> {
+        let (dict, stage, parts) = (self.atoms.dictionary()?, self.schedule.stage(), batch.parts(CHUNK));
+        let (empty, count) = (|| Statistics::empty(self.atoms.shape(), self.schedule.rounds), parts.len());
+        let mut total = empty();
+        for (index, part) in parts.enumerate().filter(|(_, part)| part.len() > 0) {
+            let loaded = Loaded::new(part);
+            let coded = Coded::new(&learner.part(index, count), &dict, &loaded, stage.heat, self.variation)?;
+            let (codes, earlier) = (coded.each(), (index > 0).then(|| std::mem::replace(&mut total, empty())));
+            total.tally = loaded.tally(&codes, learner.stop);
+            let round = Round::new(loaded, &dict, &codes, self.variation, self.shrinkage);
+            round.sum_into(&mut total);
+            if stage.renew {
+                // Among atoms that are all alike, a residual is nothing like an atom.
+                let whole_signals = self.atoms.non_negative || self.spread() < 0.1;
+                total.proposals = renewal::proposals(&round, &self.atoms, &total.tally, whole_signals);
+                total.split = stage.heat.and_then(|_| renewal::find_split(&round, &total));
             }
+            earlier.inspect(|earlier| total.add(earlier));
         }
-        if self.spares_an_atom == Some(true) && stage.heat.is_some() {
-            offset::separate(&mut self.atoms);
-        }
-        self.rounds += 1;
-        self.rescale(round.shift);
-        coder::code(learner, &self.dictionary()?, stage.heat, self.variation, round, memory)?;
-        self.totals.energy += round.energy;
-        self.totals.unexplained += round.unexplained;
-        self.totals.uses += round.uses();
+        Ok(total)
+    }
 
-        let len = round.len() as f64;
-        let expected: Vec<f64> =
-            self.usual.iter().map(|usual| if stage.step < 1.0 { usual * len } else { 0.0 }).collect();
-        round.move_atoms(&mut self.atoms, &expected, stage.step);
-        for (atom, (usual, recent)) in self.usual.iter_mut().zip(&mut self.recent).enumerate() {
-            let energy = round.atom_energy(atom);
-            *usual += (energy / len - *usual) * stage.step.clamp(1.0 / self.rounds as f64, 1.0);
-            *recent += energy;
+    /// Moves the atoms, and renews them if it is time to.
+    pub fn apply(&mut self, statistics: &Statistics<T>, stage: Stage) {
+        self.schedule.rounds += 1;
+        self.move_atoms(statistics, stage.step);
+        let whole = statistics.tally.trimmed_energy.max(f64::MIN_POSITIVE);
+        for ((usual, recent), energy) in self.usual.iter_mut().zip(&mut self.recent).zip(&statistics.energies) {
+            let share = (energy / whole).min(1e30);
+            *usual += (share - *usual) * stage.step.clamp(1.0 / self.schedule.rounds as f64, 1.0);
+            *recent += share;
         }
         if stage.renew {
-            renewal::renew(&mut self.atoms, &self.recent, round, stage.heat);
+            self.unused = self.recent.iter().filter(|&&share| share == 0.0).count();
+            let spread = self.spread();
+            renewal::renew(&mut self.atoms, &self.recent, statistics, stage.heat, spread);
             self.recent.fill(0.0);
         }
-        Ok(())
+        self.separate_offset();
     }
 
-    fn rescale(&mut self, shift: i32) {
-        let change = 2 * (std::mem::replace(&mut self.shift, shift) - shift);
-        let sums = self
-            .usual
-            .iter_mut()
-            .chain(&mut self.recent)
-            .chain([&mut self.totals.energy, &mut self.totals.unexplained]);
-        sums.for_each(|sum| *sum = shifted(*sum, change).min(1e200));
-    }
-
-    /// Sums up the rounds since the last report.
-    pub fn report(&mut self, pass: usize) -> Progress {
-        let Totals { energy, unexplained, uses, signals } = std::mem::take(&mut self.totals);
-        Progress {
-            pass,
-            objective: unexplained / energy.max(f64::MIN_POSITIVE),
-            atoms_per_signal: uses as f64 / signals.max(1) as f64,
+    /// Moves each atom in turn by `step` times its least-squares move, given the moves Δ before it:
+    ///
+    /// aⱼ ← aⱼ + ((RXᴴ)ⱼ − Σᵢ Δᵢ·(XXᴴ)ᵢⱼ) / (XXᴴ)ⱼⱼ, scaled to unit norm
+    fn move_atoms(&mut self, statistics: &Statistics<T>, step: f64) {
+        let rows = self.atoms.rows;
+        let (mut retreats, mut target) = (vec![T::zero(); self.atoms.entries.len()], vec![T::zero(); rows]);
+        for (atom, (pull, &energy)) in statistics.pulls.chunks(rows).zip(&statistics.energies).enumerate() {
+            // Its usual energy keeps a few small coefficients from moving an atom far.
+            let usual = if step < 1.0 { self.usual[atom] * statistics.tally.trimmed_energy } else { 0.0 };
+            let (rate, (partners, products)) = (step.min(1.0) / energy.max(usual), statistics.couplings.of(atom));
+            if energy == 0.0 {
+                continue;
+            }
+            target.copy_from_slice(pull);
+            vector::add_combination(&mut target, Columns::packed(&retreats, rows), Some(partners), products);
+            vector::scale(&mut target, rate);
+            vector::add_scaled(&mut target, T::one(), self.atoms.columns().column(atom));
+            if self.atoms.project(&mut target) {
+                let retreat = &mut retreats[atom * rows..][..rows];
+                retreat.copy_from_slice(self.atoms.columns().column(atom));
+                vector::add_scaled(retreat, -T::one(), &target);
+                // The other atoms see the plain move; the overshoot comes on top.
+                vector::add_scaled(&mut target, T::one().times(1.0 - step.max(1.0)), retreat);
+                self.atoms.set(atom, &mut target);
+            }
         }
     }
+
+    /// While exploring, takes an offset out of the other atoms. Any signal that uses the offset can make
+    /// up for a part of it in another atom, so nothing else keeps those parts from growing.
+    pub fn separate_offset(&mut self) {
+        for atom in (1..self.atoms.shape().1).take_while(|_| self.offset && !self.schedule.has_explored()) {
+            let (offset, mut rest) = (self.atoms.columns().column(0), self.atoms.columns().column(atom).to_vec());
+            let overlap = vector::dot(offset, &rest);
+            vector::add_scaled(&mut rest, -overlap, offset);
+            self.atoms.set(atom, &mut rest);
+        }
+    }
+
+    /// About the squared sine of the angle between two atoms that have nothing to do with each other.
+    fn spread(&self) -> f64 {
+        if self.offset { 1.0 } else { self.variation }
+    }
+
+    /// Refuses a state that this learner cannot have left.
+    pub fn check(&self, learner: &DictionaryLearner) -> Result<(), Error> {
+        learner.require_atoms(&self.atoms)?;
+        let are_shares = |shares: &[f64]| shares.len() == learner.atoms && shares.iter().copied().all(is_size);
+        let parts = [
+            ("schedule", self.schedule.rounds_per_pass > 0 && self.schedule.rounds < usize::MAX / 2),
+            ("variation", self.variation > 0.0 && self.variation <= 1.0),
+            ("shrinkage", is_size(self.shrinkage)),
+            ("shares of energy", are_shares(&self.usual) && are_shares(&self.recent)),
+        ];
+        require_sound("the checkpoint", parts)
+    }
+}
+
+/// How well these atoms code the signals, with no penalty but the learner's own.
+pub fn judge<T: Scalar>(
+    learner: &DictionaryLearner,
+    atoms: &UnitAtoms<T>,
+    batch: Batch<T>,
+    variation: f64,
+) -> Result<Tally, Error> {
+    let (dict, mut total) = (atoms.dictionary()?, Tally::default());
+    for loaded in batch.parts(CHUNK).map(Loaded::new) {
+        total.add(&loaded.tally(&Coded::new(learner, &dict, &loaded, None, variation)?.each(), learner.stop));
+    }
+    Ok(total)
 }
