@@ -1,8 +1,10 @@
 //! The sparse results of a batch.
 
 use nalgebra::{DMatrix, DVector};
+use nalgebra_sparse::CscMatrix;
 use rayon::prelude::*;
 
+use crate::dictionary::checking;
 use crate::fit::Fit;
 use crate::kernel::vector::scatter;
 use crate::limits::check_size;
@@ -11,7 +13,7 @@ use crate::{Dictionary, Error, Scalar, Termination};
 
 /// One selection per signal, stored sparse, from
 /// [`select_batch`](crate::BasisSelector::select_batch).
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Codes<T> {
     /// Each thread fills whole segments, so nothing is copied to join them.
     pub(crate) segments: Vec<Segment<T>>,
@@ -24,24 +26,29 @@ pub struct Codes<T> {
 }
 
 /// The codes of consecutive signals, in compressed columns.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Segment<T> {
     support: Vec<usize>,
     coefficients: Vec<T>,
     /// For each signal: where its entries end, its residual norm and its termination.
     reports: Vec<(usize, f64, Termination)>,
+    /// The signals that have a duality gap, each with its gap.
+    gaps: Vec<(usize, f64)>,
 }
 
 impl<T: Copy> Segment<T> {
     pub fn with_capacity(signals: usize, entries: usize) -> Self {
         let (support, coefficients) = (Vec::with_capacity(entries), Vec::with_capacity(entries));
-        Self { support, coefficients, reports: Vec::with_capacity(signals) }
+        Self { support, coefficients, reports: Vec::with_capacity(signals), gaps: Vec::new() }
     }
 
     #[inline]
     pub fn push(&mut self, fit: &Fit<T>) {
         self.support.extend_from_slice(&fit.support);
         self.coefficients.extend_from_slice(&fit.coefficients);
+        if let Some(gap) = fit.trace.gap {
+            self.gaps.push((self.reports.len(), gap));
+        }
         self.reports.push((self.support.len(), fit.residual, fit.termination));
     }
 
@@ -55,7 +62,8 @@ impl<T: Copy> Segment<T> {
         let start = index.checked_sub(1).map_or(0, |before| self.reports[before].0);
         let (end, residual, termination) = self.reports[index];
         let (support, coefficients) = (&self.support[start..end], &self.coefficients[start..end]);
-        Code { support, coefficients, residual, termination, atoms }
+        let gap = self.gaps.binary_search_by_key(&index, |gap| gap.0).ok().map(|position| self.gaps[position].1);
+        Code { support, coefficients, residual, termination, gap, atoms }
     }
 }
 
@@ -66,6 +74,7 @@ pub struct Code<'a, T> {
     coefficients: &'a [T],
     residual: f64,
     termination: Termination,
+    gap: Option<f64>,
     atoms: usize,
 }
 
@@ -96,6 +105,34 @@ impl<'a, T: Scalar> Code<'a, T> {
     pub fn termination(&self) -> Termination {
         self.termination
     }
+
+    /// For a convex selector, a bound on how far its objective is above the least.
+    pub fn duality_gap(&self) -> Option<f64> {
+        self.gap
+    }
+
+    /// Ax, which also fills in the samples that a mask left out.
+    ///
+    /// # Errors
+    /// If `dict` has another number of atoms than the dictionary of this code.
+    pub fn reconstruct(&self, dict: &Dictionary<T>) -> Result<DVector<T>, Error> {
+        dict.require_atoms("code", (self.atoms, 1))?;
+        dict.combine(self.support, self.coefficients)
+    }
+}
+
+/// Equal codes may have been shared out among threads differently.
+impl<T: Copy + PartialEq> PartialEq for Codes<T> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.rows, self.atoms, self.len) == (other.rows, other.atoms, other.len)
+            && (0..self.len).all(|index| self.code(index) == other.code(index))
+    }
+}
+
+impl<T: Copy> Codes<T> {
+    fn code(&self, index: usize) -> Code<'_, T> {
+        self.segments[index / self.segment_len].code(index % self.segment_len, self.atoms)
+    }
 }
 
 impl<T: Scalar> Codes<T> {
@@ -124,8 +161,15 @@ impl<T: Scalar> Codes<T> {
         (0..self.len).map(|index| self.code(index))
     }
 
-    fn code(&self, index: usize) -> Code<'_, T> {
-        self.segments[index / self.segment_len].code(index % self.segment_len, self.atoms)
+    /// X, atoms × signals, as a sparse matrix.
+    pub fn to_csc(&self) -> CscMatrix<T> {
+        let (mut starts, mut atoms, mut values) = (vec![0], Vec::new(), Vec::new());
+        for code in self {
+            atoms.extend_from_slice(code.support);
+            values.extend_from_slice(code.coefficients);
+            starts.push(atoms.len());
+        }
+        CscMatrix::try_from_csc_data(self.atoms, self.len, starts, atoms, values).expect("supports are ascending")
     }
 
     /// X, atoms × signals.
@@ -157,7 +201,13 @@ impl<T: Scalar> Codes<T> {
         if dict.signal_len() > self.rows {
             check_size::<T>("reconstruction", dict.signal_len(), self.len)?;
         }
-        Ok(T::engine().reconstruct(self, dict))
+        T::engine().reconstruct(self, dict)
+    }
+}
+
+impl<T: Scalar> From<&Codes<T>> for CscMatrix<T> {
+    fn from(codes: &Codes<T>) -> Self {
+        codes.to_csc()
     }
 }
 
@@ -171,15 +221,18 @@ impl<'a, T: Scalar> IntoIterator for &'a Codes<T> {
 }
 
 /// The body of [`Codes::reconstruct`].
-pub fn reconstruct<T: Scalar>(codes: &Codes<T>, dict: &Dictionary<T>) -> DMatrix<T> {
+pub fn reconstruct<T: Scalar>(codes: &Codes<T>, dict: &Dictionary<T>) -> Result<DMatrix<T>, Error> {
     let rows = dict.signal_len();
     let mut signals = DMatrix::from_vec(rows, codes.len, vec![T::zero(); rows * codes.len]);
     let blocks = signals.as_mut_slice().par_chunks_mut(rows * codes.segment_len);
-    blocks.zip(&codes.segments).for_each(|(block, segment)| {
-        for (index, signal) in block.chunks_mut(rows).enumerate() {
-            let code = segment.code(index, codes.atoms);
-            dict.store().add_given(code.support, code.coefficients, signal);
-        }
-    });
-    signals
+    blocks.zip(&codes.segments).try_for_each(|(block, segment)| {
+        checking(|| {
+            for (index, signal) in block.chunks_mut(rows).enumerate() {
+                let code = segment.code(index, codes.atoms);
+                dict.store().add_given(code.support, code.coefficients, signal);
+            }
+            Ok(())
+        })
+    })?;
+    Ok(signals)
 }

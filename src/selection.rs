@@ -94,9 +94,7 @@ impl<T: Scalar> Selection<T> {
     /// If `dict` has another number of atoms than the dictionary of this selection.
     pub fn reconstruct(&self, dict: &Dictionary<T>) -> Result<DVector<T>, Error> {
         dict.require_atoms("selection", (self.atoms, 1))?;
-        let mut signal = DVector::zeros(dict.signal_len());
-        dict.store().add_given(self.support(), self.coefficients(), signal.as_mut_slice());
-        Ok(signal)
+        dict.combine(self.support(), self.coefficients())
     }
 }
 
@@ -184,7 +182,7 @@ impl<T: Scalar> JointSelection<T> {
         dict.require_atoms("selection", (self.atoms, self.signals))?;
         let mut signals = zeros("reconstruction", dict.signal_len(), self.signals)?;
         for (signal, sparse) in signals.as_mut_slice().chunks_mut(dict.signal_len()).zip(self.columns()) {
-            dict.store().add_given(self.support(), sparse, signal);
+            signal.copy_from_slice(dict.combine(self.support(), sparse)?.as_slice());
         }
         Ok(signals)
     }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use nalgebra::{Complex, DMatrix, Dim, Matrix, RawStorage};
 
+use crate::dictionary::Twins;
 use crate::engine::Job;
+use crate::kernel::scores::Rule;
 use crate::plan::Profile;
 use crate::problem::{Block, Emit};
 use crate::signal::Signals;
@@ -83,6 +85,16 @@ pub trait BasisSelector: Debug + Send + Sync {
     #[doc(hidden)]
     fn profile(&self) -> Profile {
         Profile::General
+    }
+
+    /// Which atoms are the same to it.
+    #[doc(hidden)]
+    fn twins(&self) -> Twins {
+        match self.profile() {
+            Profile::Path => Twins::Distinct,
+            Profile::Projection(Rule::PositiveCorrelation) => Twins::PositiveMultiples,
+            _ => Twins::Multiples,
+        }
     }
 
     /// [`solve`](Self::solve) for several problems, which a method may step together.
@@ -282,6 +294,10 @@ impl BasisSelector for AnySelector {
 
     fn profile(&self) -> Profile {
         self.method.profile()
+    }
+
+    fn twins(&self) -> Twins {
+        self.method.twins()
     }
 
     fn solve_block<T: Scalar>(&self, block: &Block<T>, emit: Emit<T>) -> Result<(), Error> {

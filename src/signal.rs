@@ -1,6 +1,6 @@
 //! The forms in which signals arrive.
 
-use nalgebra::{DMatrixView, DVectorView, Dim, Dyn, IsContiguous, Matrix, RawStorage, U1};
+use nalgebra::{DMatrix, DMatrixView, DVectorView, Dim, Dyn, IsContiguous, Matrix, RawStorage, U1};
 
 /// One signal, read in place: a nalgebra column vector or column view, a slice, an array, a `Vec`,
 /// or a reference to one of these.
@@ -69,6 +69,27 @@ impl<'a, T: nalgebra::Scalar + Copy> Signals<'a, T> {
     #[inline]
     pub fn get(&self, row: usize, column: usize) -> T {
         self.0[(row, column)]
+    }
+
+    /// A copy in packed columns.
+    pub fn to_matrix(self) -> DMatrix<T>
+    where
+        T: Default,
+    {
+        const BAND: usize = 16;
+        let (rows, count) = self.shape();
+        let mut entries = vec![T::default(); rows * count];
+        // In a row-major view, a band of columns shares its cache lines.
+        let band = if self.0.strides().0 == 1 { 1 } else { BAND };
+        for (first, out) in (0..).step_by(band).zip(entries.chunks_mut(band * rows.max(1))) {
+            if band == 1 {
+                self.copy_column(first, out);
+            } else {
+                let width = out.len() / rows;
+                (0..rows).for_each(|row| (0..width).for_each(|j| out[j * rows + row] = self.get(row, first + j)));
+            }
+        }
+        DMatrix::from_vec(rows, count, entries)
     }
 
     #[inline]

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::store::Source;
-use super::{Mask, Store};
+use super::{Mask, Nonzeros, Store};
 use crate::Scalar;
 
 use crate::kernel::vector::{self, Columns};
@@ -66,12 +65,11 @@ impl<'a, T: Scalar> Atoms<'a, T> {
             (None, Some(dense)) => {
                 return vector::write_scaled(out, gain, dense.columns().column(atom));
             }
-            (None, None) => self.store.write(atom, out),
             (Some(mask), Some(dense)) => mask.gather(dense.columns().column(atom), out),
+            (None, None) => self.store.write(atom, out),
             (Some(mask), None) => {
-                let mut full = mask.spread(&[]);
-                self.store.write(atom, &mut full);
-                mask.gather(&full, out);
+                out.fill(T::zero());
+                mask.write_span(self.store, atom, &mut out[mask.positions(&self.store.span(atom))]);
             }
         }
         vector::scale(out, gain.wide());
@@ -86,14 +84,24 @@ impl<'a, T: Scalar> Atoms<'a, T> {
 
     /// Writes one atom over the rows outside which it is zero, and returns those.
     pub fn write_span(&self, atom: usize, out: &mut Buffer<T>) -> Range<usize> {
-        let span = if self.mask.is_some() { 0..self.rows() } else { self.store.span(atom) };
+        let span = self.store.span(atom);
+        let span = self.mask.map_or(span.clone(), |mask| mask.positions(&span));
+        let out = out.reuse(span.len());
         if span.len() == self.rows() {
-            self.write(atom, out.reuse(span.len()));
-        } else {
-            self.store.write_span(atom, out.reuse(span.len()));
-            vector::scale(out, self.gain(atom).wide());
+            self.write(atom, out);
+            return span;
         }
+        match self.mask {
+            Some(mask) => mask.write_span(self.store, atom, out),
+            None => self.store.write_span(atom, out),
+        }
+        vector::scale(out, self.gain(atom).wide());
         span
+    }
+
+    /// The stored columns of a sparse matrix, if there is no mask and no group is rotated.
+    pub fn nonzeros(&self) -> Option<Nonzeros<'a, T>> {
+        self.store.columns().nonzeros().filter(|_| self.mask.is_none())
     }
 
     /// AᴴX for the packed columns `x`, into padded columns.
@@ -118,8 +126,8 @@ impl<'a, T: Scalar> Atoms<'a, T> {
     /// whose entries were rewritten.
     pub fn correlate_near(&self, x: &[T], changed: Range<usize>, out: &mut [T], rewritten: &mut Vec<Range<usize>>) {
         rewritten.clear();
-        if let (Source::Operator(operator), None) = (&self.store.source, self.mask) {
-            operator.adjoint_near(x, changed, &mut out[..self.count()], rewritten);
+        if self.mask.is_none() && changed.len() < self.rows() {
+            self.store.correlate_near(x, changed, out, rewritten);
             rewritten.iter().for_each(|atoms| vector::weigh(&mut out[atoms.clone()], &self.gains()[atoms.clone()]));
         } else {
             self.correlate(x, out);

@@ -1,11 +1,70 @@
-//! A matrix as an operator.
+//! The one trait behind every kind of column: dense, sparse or computed.
 
-use super::Operator;
+use std::sync::Arc;
+
 use super::dense::Dense;
+use super::{Nonzeros, Operator};
 use crate::Scalar;
-use crate::kernel::Real;
-use crate::kernel::matrix;
 use crate::kernel::vector::{self, Columns};
+use crate::kernel::{Real, matrix, padded};
+
+/// An [`Operator`], with the operations that a kind of storage may do faster.
+pub trait Backend<T: Scalar>: Operator<T> {
+    /// AᴴX, into padded columns.
+    fn correlate_all(&self, x: Columns<T>, out: &mut [T]) {
+        let count = self.shape().1;
+        for (signal, out) in out.chunks_mut(padded(count)).enumerate() {
+            self.adjoint(x.column(signal), &mut out[..count]);
+            out[count..].fill(T::zero());
+        }
+    }
+
+    /// Adds the listed columns to `out`, each times its weight.
+    fn add_columns(&self, atoms: &[usize], weights: &[T], out: &mut [T]) {
+        let (rows, count) = self.shape();
+        if atoms.iter().map(|&atom| self.span(atom).len()).sum::<usize>() <= rows + count {
+            return add_spans(self, atoms, weights, 0, out);
+        }
+        let (mut x, mut sum) = (vec![T::zero(); count], vec![T::zero(); rows]);
+        atoms.iter().zip(weights).for_each(|(&atom, &weight)| x[atom] += weight);
+        self.apply(&x, &mut sum);
+        vector::add_scaled(out, T::one(), &sum);
+    }
+
+    /// The entries of a sparse matrix.
+    fn nonzeros(&self) -> Option<Nonzeros<'_, T>> {
+        None
+    }
+}
+
+/// [`Backend::add_columns`] one column at a time, for an `out` that starts at row `first`.
+pub fn add_spans<T: Scalar>(
+    columns: &(impl Operator<T> + ?Sized),
+    atoms: &[usize],
+    weights: &[T],
+    first: usize,
+    out: &mut [T],
+) {
+    let mut column = Vec::new();
+    for (&atom, &weight) in atoms.iter().zip(weights) {
+        let span = columns.span(atom);
+        column.resize(span.len(), T::zero());
+        columns.column(atom, &mut column);
+        vector::add_scaled(&mut out[span.start.saturating_sub(first)..][..span.len()], weight, &column);
+    }
+}
+
+impl<T: Scalar> Backend<T> for Arc<dyn Operator<T>> {}
+
+impl<T: Scalar> Backend<T> for Dense<T> {
+    fn correlate_all(&self, x: Columns<T>, out: &mut [T]) {
+        self.correlate(x, out);
+    }
+
+    fn add_columns(&self, atoms: &[usize], weights: &[T], out: &mut [T]) {
+        vector::add_combination(out, self.columns(), Some(atoms), weights);
+    }
+}
 
 impl<T: Scalar> Operator<T> for Dense<T> {
     fn shape(&self) -> (usize, usize) {

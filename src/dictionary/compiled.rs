@@ -3,8 +3,12 @@
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
+use nalgebra_sparse::CscMatrix;
 
-use super::{Recipe, Store, check_finite};
+use super::checked::Checked;
+use super::operator::check_finite;
+use super::{Recipe, Store};
+use crate::signal::Signals;
 use crate::{Error, Operator, Scalar};
 
 pub trait Dictionaries<T: Scalar> {
@@ -12,14 +16,22 @@ pub trait Dictionaries<T: Scalar> {
         Store::from_matrix(matrix)
     }
 
+    fn store_view(&self, view: Signals<T>) -> Result<Store<T>, Error> {
+        Store::from_matrix(view.to_matrix())
+    }
+
+    fn store_csc(&self, matrix: CscMatrix<T>) -> Result<Store<T>, Error> {
+        Store::from_csc(matrix)
+    }
+
     fn store_operator(&self, operator: Arc<dyn Operator<T>>) -> Result<Store<T>, Error> {
         check_finite(&*operator)?;
-        Store::from_operator(operator)
+        Store::from_operator(Arc::new(Checked(operator)))
     }
 
     fn store_recipe(&self, recipe: Recipe<T>) -> Result<Store<T>, Error> {
         let mut store = recipe.build()?;
-        store.recipe = Some(recipe);
+        (store.twinless, store.recipe) = (recipe.is_twinless(), Some(Arc::new(recipe)));
         Ok(store)
     }
 }

@@ -3,11 +3,11 @@
 use std::cell::{OnceCell, RefCell, RefMut};
 use std::ops::Range;
 
-use super::store::Source;
 use super::{Store, write_gains};
-use crate::Scalar;
+use crate::error::require;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Real, matrix, padded};
+use crate::{Error, Scalar};
 
 #[derive(Default)]
 pub struct Mask<T: Scalar> {
@@ -49,24 +49,30 @@ impl<T: Scalar> Mask<T> {
     }
 
     /// Finds the gains for the rows that were just observed.
-    pub fn normalize(&mut self, store: &Store<T>, observed: &[bool]) {
+    pub fn normalize(&mut self, store: &Store<T>, observed: &[bool]) -> Result<(), Error> {
         let gains = self.gains.filled(padded(store.count), T::Part::default());
-        match &store.source {
-            Source::Dense(dense) => match dense.adjoint() {
-                Some(adjoint) => {
-                    vector::add_powers_of(gains, adjoint, &self.rows);
-                    invert(gains, &store.gains);
-                }
-                None => measure(store, &self.weights, 0..store.count, &store.gains, gains),
-            },
-            Source::Operator(operator) => {
-                let mut norms = operator.column_norms(Some(observed));
-                for (norm, whole) in norms.iter_mut().zip(&store.norms) {
-                    *norm = if *norm >= T::Part::FAINTEST * whole { *norm } else { 0.0 };
-                }
-                write_gains(&norms, &mut gains[..store.count]);
+        if let Some(adjoint) = store.adjoint() {
+            vector::add_powers_of(gains, adjoint, &self.rows);
+            invert(gains, &store.gains);
+        } else if store.dense().is_some() {
+            measure(store, &self.weights, 0..store.count, &store.gains, gains);
+        } else {
+            let mut norms = store.columns().column_norms(Some(observed));
+            require(norms.len() == store.count, "the number of column norms", norms.len(), "that of the columns")?;
+            for (norm, &whole) in norms.iter_mut().zip(&store.norms) {
+                *norm = if *norm >= T::Part::FAINTEST * whole && whole > 0.0 { *norm } else { 0.0 };
             }
+            write_gains(&norms, &mut gains[..store.count]);
         }
+        Ok(())
+    }
+
+    /// The same rows, on which these atoms count as zero.
+    pub fn without(&self, store: &Store<T>, silent: &[usize]) -> Self {
+        let mut mask = Self { rows: self.rows.clone(), weights: self.weights.clone(), ..Self::default() };
+        mask.gains.assign(self.gains(store));
+        silent.iter().for_each(|&atom| mask.gains[atom] = T::Part::default());
+        mask
     }
 
     /// The gains, if they have been found.
@@ -109,6 +115,16 @@ impl<T: Scalar> Mask<T> {
         full
     }
 
+    /// The positions among the observed rows of those that lie in `span`.
+    pub fn positions(&self, span: &Range<usize>) -> Range<usize> {
+        positions_within(&self.rows, span)
+    }
+
+    /// Writes a stored column at the [`positions`](Self::positions) of its span.
+    pub fn write_span(&self, store: &Store<T>, atom: usize, out: &mut [T]) {
+        write_observed(store, atom, &self.rows, &mut self.full.borrow_mut(), out);
+    }
+
     /// The observed rows of `full`.
     #[inline]
     pub fn gather(&self, full: &[T], out: &mut [T]) {
@@ -134,4 +150,22 @@ fn measure<T: Scalar>(
 #[inline]
 fn invert<R: Real>(energies: &mut [R], whole: &[R]) {
     vector::invert_roots(energies, whole, 1.0 / R::FAINTEST);
+}
+
+/// The positions among the ascending `rows` of those that lie in `span`.
+pub fn positions_within(rows: &[usize], span: &Range<usize>) -> Range<usize> {
+    rows.partition_point(|&row| row < span.start)..rows.partition_point(|&row| row < span.end)
+}
+
+/// Writes a stored column on those of the `rows` that lie in its span.
+pub fn write_observed<T: Scalar>(
+    store: &Store<T>,
+    atom: usize,
+    rows: &[usize],
+    scratch: &mut Buffer<T>,
+    out: &mut [T],
+) {
+    let span = store.span(atom);
+    store.write_span(atom, scratch.reuse(span.len()));
+    out.iter_mut().zip(&rows[positions_within(rows, &span)]).for_each(|(out, row)| *out = scratch[row - span.start]);
 }

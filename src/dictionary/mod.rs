@@ -1,7 +1,8 @@
-//! Dictionaries: dense or matrix-free, with the tables derived from them.
+//! Dictionaries: dense, sparse or matrix-free, with their groups and fixed columns.
 
 mod atoms;
 mod backend;
+mod checked;
 mod compiled;
 mod dense;
 mod gram;
@@ -9,30 +10,43 @@ mod groups;
 mod mask;
 mod operator;
 mod panels;
+mod prepare;
+mod reduction;
 mod slots;
+mod sparse;
 mod store;
+mod structure;
 mod structured;
+mod twins;
 
 use std::fmt;
 use std::sync::Arc;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::{DMatrix, DVector, Dim, Matrix, RawStorage};
+use nalgebra_sparse::CscMatrix;
 
 pub(crate) use self::atoms::Atoms;
+pub(crate) use self::backend::Backend;
+pub(crate) use self::checked::checking;
+use self::checked::once;
 pub(crate) use self::compiled::Dictionaries;
 pub(crate) use self::gram::Gram;
 pub(crate) use self::groups::Groups;
 pub(crate) use self::mask::Mask;
-use self::operator::check_finite;
 pub use self::operator::{AtomInfo, Operator, check_adjoint};
+pub(crate) use self::reduction::{Fixed, Reduced};
 pub(crate) use self::slots::Slots;
+pub(crate) use self::sparse::Nonzeros;
 pub(crate) use self::store::Store;
+use self::structure::Structure;
 pub(crate) use self::structured::Recipe;
 pub use self::structured::Wavelet;
+pub(crate) use self::twins::{TwinSearch, Twins};
 use crate::error::{require, require_fit};
-use crate::kernel::scaling::{shifted, shifted_element};
+use crate::kernel::scaling::shifted_element;
 use crate::kernel::{Real, padded, vectorized};
 use crate::limits::zeros;
+use crate::signal::Signals;
 use crate::{Error, Scalar, Signal};
 
 /// The atoms to choose from: the columns of a matrix A, stored or computed on demand.
@@ -53,6 +67,7 @@ use crate::{Error, Scalar, Signal};
 #[derive(Clone)]
 pub struct Dictionary<T: Scalar> {
     store: Arc<Store<T>>,
+    structure: Option<Arc<Structure<T>>>,
 }
 
 impl<T: Scalar> Dictionary<T> {
@@ -64,7 +79,45 @@ impl<T: Scalar> Dictionary<T> {
         T::dictionaries().store_matrix(atoms).map(Self::from_store)
     }
 
-    /// Takes a matrix-free dictionary. A small one is stored as a matrix, which is faster.
+    /// Copies any matrix or view, once, whatever its strides.
+    ///
+    /// ```
+    /// use basis_selection::Dictionary;
+    /// use basis_selection::nalgebra::{DMatrixView, dmatrix};
+    ///
+    /// let row_major = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0];
+    /// let dict = Dictionary::from_view(&DMatrixView::from_slice_with_strides(&row_major, 2, 3, 3, 1))?;
+    /// assert_eq!(dict.to_matrix(), dmatrix![1.0, 2.0, 3.0; 4.0, 5.0, 6.0]);
+    /// # Ok::<(), basis_selection::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Self::new`].
+    pub fn from_view<R: Dim, C: Dim, S: RawStorage<T, R, C>>(atoms: &Matrix<T, R, C, S>) -> Result<Self, Error> {
+        T::dictionaries().store_view(Signals::of(atoms)).map(Self::from_store)
+    }
+
+    /// Takes a sparse matrix. Time and memory then follow its non-zeros, also under
+    /// [fixed columns](Self::with_fixed) and [groups](Self::with_groups). One that is small, or a third
+    /// full, is stored with its zeros, which is faster.
+    ///
+    /// ```
+    /// use basis_selection::{Dictionary, Stop, nalgebra_sparse::CscMatrix, select};
+    ///
+    /// let dict = Dictionary::from_csc(CscMatrix::identity(100_000))?;
+    /// let signal: Vec<f64> = (0..100_000).map(|t| f64::from(t == 7)).collect();
+    /// assert_eq!(select(&dict, &signal, Stop::Tol(0.0))?.support(), [7]);
+    /// # Ok::<(), basis_selection::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the matrix is empty or past the [size limit](crate#size-limits), or holds a NaN or an infinity.
+    pub fn from_csc(atoms: CscMatrix<T>) -> Result<Self, Error> {
+        T::dictionaries().store_csc(atoms).map(Self::from_store)
+    }
+
+    /// Takes a matrix-free dictionary, which may be in a `Box` or an `Arc`. A small one is stored as a
+    /// matrix, which is faster. If the operator later returns a NaN or an infinity, that call fails.
     ///
     /// # Errors
     /// If the operator is empty or past the [size limit](crate#size-limits), or if a column's norm
@@ -74,13 +127,14 @@ impl<T: Scalar> Dictionary<T> {
     }
 
     fn from_store(store: Store<T>) -> Self {
-        Self { store: Arc::new(store) }
+        Self { store: Arc::new(store), structure: None }
     }
 
     fn from_recipe(recipe: Recipe<T>) -> Result<Self, Error> {
         T::dictionaries().store_recipe(recipe).map(Self::from_store)
     }
 
+    /// The caller's columns.
     pub(crate) fn store(&self) -> &Store<T> {
         &self.store
     }
@@ -140,13 +194,15 @@ impl<T: Scalar> Dictionary<T> {
             Some(_) => DMatrix::zeros(rows, count),
             None => zeros("dense dictionary", rows, count)?,
         };
-        matrix.as_mut_slice().chunks_mut(rows).enumerate().for_each(|(atom, column)| write(atom, column));
-        Ok(matrix)
+        checking(|| {
+            matrix.as_mut_slice().chunks_mut(rows).enumerate().for_each(|(atom, column)| write(atom, column));
+            Ok(matrix)
+        })
     }
 
     /// The norms of the columns as the caller gave them.
     pub fn column_norms(&self) -> Vec<f64> {
-        (0..self.atom_count()).map(|atom| shifted(self.store.norms[atom], self.store.shift(atom))).collect()
+        (0..self.atom_count()).map(|atom| self.store.given_norm(atom)).collect()
     }
 
     /// Column `index` as the caller gave it.
@@ -155,9 +211,20 @@ impl<T: Scalar> Dictionary<T> {
     /// If there is no such column.
     pub fn column(&self, index: usize) -> Result<DVector<T>, Error> {
         require(index < self.atom_count(), "the column index", index, "below the number of atoms")?;
-        let mut column = DVector::zeros(self.signal_len());
-        self.store.write_given(index, column.as_mut_slice());
-        Ok(column)
+        checking(|| {
+            let mut column = DVector::zeros(self.signal_len());
+            self.store.write_given(index, column.as_mut_slice());
+            Ok(column)
+        })
+    }
+
+    /// The sum of these columns, each times its coefficient.
+    pub(crate) fn combine(&self, support: &[usize], coefficients: &[T]) -> Result<DVector<T>, Error> {
+        checking(|| {
+            let mut sum = DVector::zeros(self.signal_len());
+            self.store.add_given(support, coefficients, sum.as_mut_slice());
+            Ok(sum)
+        })
     }
 
     /// Where atom `index` lies in time and frequency, if the dictionary knows.
@@ -171,20 +238,27 @@ impl<T: Scalar> Dictionary<T> {
     /// If the signal has the wrong length.
     pub fn correlate(&self, signal: impl Signal<T>) -> Result<DVector<T>, Error> {
         self.require_samples("signal", (signal.samples().len(), 1))?;
-        let mut out = vec![T::zero(); padded(self.atom_count())];
-        self.store.correlate(signal.samples(), &mut out);
-        out.truncate(self.atom_count());
-        for (atom, value) in out.iter_mut().enumerate() {
-            *value = shifted_element(*value, self.store.shift(atom));
-        }
-        Ok(DVector::from_vec(out))
+        checking(|| {
+            let mut out = vec![T::zero(); padded(self.atom_count())];
+            self.store.correlate(signal.samples(), &mut out);
+            let given = |atom: usize, _| shifted_element(out[atom], self.store.shift(atom));
+            Ok(DVector::from_fn(self.atom_count(), given))
+        })
     }
 }
 
 impl<T: Scalar> fmt::Debug for Dictionary<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let matrix_free = self.store.dense().is_none();
-        f.debug_struct("Dictionary").field("shape", &self.shape()).field("matrix_free", &matrix_free).finish()
+        let mut fields = f.debug_struct("Dictionary");
+        fields.field("shape", &self.shape()).field("matrix_free", &matrix_free);
+        if self.store.columns().nonzeros().is_some() {
+            fields.field("sparse", &true);
+        }
+        if self.is_structured() {
+            fields.field("groups", &self.groups().map(Groups::count)).field("fixed", &self.fixed_columns());
+        }
+        fields.finish()
     }
 }
 

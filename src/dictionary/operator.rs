@@ -1,6 +1,8 @@
 //! Dictionaries that are applied rather than stored.
 
+use std::cell::Cell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rand::SeedableRng;
 
@@ -64,11 +66,6 @@ pub trait Operator<T: Scalar>: Send + Sync + 'static {
         (0..self.shape().1).map(|atom| column_norm(self, atom, observed)).collect()
     }
 
-    /// The inner product aᵢᴴaⱼ of each pair of columns, over the `observed` rows only if those are given.
-    fn column_products(&self, pairs: &[(usize, usize)], observed: Option<&[bool]>) -> Vec<T> {
-        pairs.iter().map(|&(i, j)| column_product(self, i, j, observed)).collect()
-    }
-
     /// The rows outside which column `atom` is zero. The default is all of them.
     fn span(&self, atom: usize) -> Range<usize> {
         let _ = atom;
@@ -80,8 +77,16 @@ pub trait Operator<T: Scalar>: Send + Sync + 'static {
         let (rows, count) = self.shape();
         let (mut x, mut y) = (vec![T::zero(); count], vec![T::zero(); rows]);
         x[atom] = T::one();
+        APPLIED.set(true);
         self.apply(&x, &mut y);
         out.copy_from_slice(&y[self.span(atom)]);
+    }
+
+    /// aᵢᴴaⱼ for each pair (i, j) of columns, over the `observed` rows only if those are given.
+    /// [`Dictionary::with_groups`](crate::Dictionary::with_groups) needs them within each group. The
+    /// default writes out both columns.
+    fn column_products(&self, pairs: &[(usize, usize)], observed: Option<&[bool]>) -> Vec<T> {
+        pairs.iter().map(|&(i, j)| column_product(self, i, j, observed)).collect()
     }
 
     /// Overwrites with Aᴴy at least the entries of `x` whose atoms touch the `changed` rows, and
@@ -98,6 +103,50 @@ pub trait Operator<T: Scalar>: Send + Sync + 'static {
         let _ = atom;
         None
     }
+}
+
+macro_rules! through_pointers {
+    ($($pointer:ident),*) => {$(
+        impl<T: Scalar, O: Operator<T> + ?Sized> Operator<T> for $pointer<O> {
+            fn shape(&self) -> (usize, usize) {
+                O::shape(self)
+            }
+            fn apply(&self, x: &[T], y: &mut [T]) {
+                O::apply(self, x, y);
+            }
+            fn adjoint(&self, y: &[T], x: &mut [T]) {
+                O::adjoint(self, y, x);
+            }
+            fn column_norms(&self, observed: Option<&[bool]>) -> Vec<f64> {
+                O::column_norms(self, observed)
+            }
+            fn span(&self, atom: usize) -> Range<usize> {
+                O::span(self, atom)
+            }
+            fn column(&self, atom: usize, out: &mut [T]) {
+                O::column(self, atom, out);
+            }
+            fn column_products(&self, pairs: &[(usize, usize)], observed: Option<&[bool]>) -> Vec<T> {
+                O::column_products(self, pairs, observed)
+            }
+            fn adjoint_near(&self, y: &[T], changed: Range<usize>, x: &mut [T], rewritten: &mut Vec<Range<usize>>) {
+                O::adjoint_near(self, y, changed, x, rewritten);
+            }
+            fn describe(&self, atom: usize) -> Option<AtomInfo> {
+                O::describe(self, atom)
+            }
+        }
+    )*};
+}
+through_pointers!(Box, Arc);
+
+thread_local!(static APPLIED: Cell<bool> = const { Cell::new(false) });
+
+/// Whether `work` falls back on the default [`Operator::column`].
+pub fn applies_for_a_column(work: impl FnOnce()) -> bool {
+    APPLIED.set(false);
+    work();
+    APPLIED.get()
 }
 
 /// Where an atom lies in the time-frequency plane.
@@ -168,32 +217,38 @@ pub fn write_column<T: Scalar>(operator: &dyn Operator<T>, atom: usize, out: &mu
     operator.column(atom, &mut out[span]);
 }
 
-/// The norm of one column over the observed rows, or NaN if the column is not finite.
-pub fn column_norm<T: Scalar>(operator: &(impl Operator<T> + ?Sized), atom: usize, observed: Option<&[bool]>) -> f64 {
+/// One column over its span, with zeros in the rows that are not observed.
+fn observed_column<T: Scalar>(
+    operator: &(impl Operator<T> + ?Sized),
+    atom: usize,
+    observed: Option<&[bool]>,
+) -> (Range<usize>, Vec<T>) {
     let span = operator.span(atom);
     let mut column = vec![T::zero(); span.len()];
     operator.column(atom, &mut column);
     if let Some(observed) = observed {
-        for (entry, &observed) in column.iter_mut().zip(&observed[span]) {
+        for (entry, &observed) in column.iter_mut().zip(&observed[span.clone()]) {
             *entry = if observed { *entry } else { T::zero() };
         }
     }
-    make_safe(&mut column).map_or(f64::NAN, |scaled| shifted(scaled.norm, scaled.shift))
+    (span, column)
 }
 
-/// The inner product of two columns over the observed rows.
+/// The norm of one column over the observed rows, or NaN if the column is not finite.
+pub fn column_norm<T: Scalar>(operator: &(impl Operator<T> + ?Sized), atom: usize, observed: Option<&[bool]>) -> f64 {
+    let scaled = make_safe(&mut observed_column(operator, atom, observed).1);
+    scaled.map_or(f64::NAN, |scaled| shifted(scaled.norm, scaled.shift))
+}
+
+/// aᵢᴴaⱼ over the observed rows.
 pub fn column_product<T: Scalar>(
     operator: &(impl Operator<T> + ?Sized),
     i: usize,
     j: usize,
     observed: Option<&[bool]>,
 ) -> T {
-    let [(first, a), (second, b)] = [i, j].map(|atom| {
-        let mut column = vec![T::zero(); operator.span(atom).len()];
-        operator.column(atom, &mut column);
-        (operator.span(atom), column)
-    });
-    let shared =
-        (first.start.max(second.start)..first.end.min(second.end)).filter(|&row| observed.is_none_or(|seen| seen[row]));
-    shared.fold(T::zero(), |sum, row| sum + a[row - first.start].conjugate() * b[row - second.start])
+    let ((left, a), (right, b)) = (observed_column(operator, i, observed), observed_column(operator, j, None));
+    let (first, end) = (left.start.max(right.start), left.end.min(right.end));
+    let shared = |span: Range<usize>| first - span.start..end - span.start;
+    if first < end { vector::dot(&a[shared(left)], &b[shared(right)]) } else { T::zero() }
 }

@@ -4,136 +4,68 @@
 //! atom is the stored column times its gain.
 
 use std::ops::Range;
-use std::sync::Arc;
-
-use nalgebra::DMatrix;
+use std::sync::{Arc, OnceLock};
 
 use super::dense::Dense;
-use super::operator::{check_shape, write_column};
-use super::{AtomInfo, Groups, Operator, Recipe, write_gains};
-use crate::error::require;
-use crate::kernel::quantized::{Quantized, Quantizer, TILE};
-use crate::kernel::scaling::{is_safe, make_safe, shifted_element};
-use crate::kernel::vector::{self, Columns};
-use crate::kernel::{Real, matrix, padded, vectorized};
+use super::operator::{applies_for_a_column, write_column};
+use super::{AtomInfo, Atoms, Backend, Groups, Operator, Recipe, Reduced, TwinSearch, Twins, once, write_gains};
+use crate::kernel::padded;
+use crate::kernel::quantized::Quantized;
+use crate::kernel::scaling::{shifted, shifted_element};
+use crate::kernel::vector::Columns;
 use crate::{Error, Scalar};
-
-/// Up to this many entries, a matrix product is faster than a transform.
-pub const SMALL_OPERATOR: usize = 1 << 16;
-
-#[expect(clippy::large_enum_variant, reason = "there is one per dictionary")]
-pub enum Source<T: Scalar> {
-    Dense(Dense<T>),
-    Operator(Arc<dyn Operator<T>>),
-}
 
 pub struct Store<T: Scalar> {
     pub rows: usize,
     pub count: usize,
-    pub source: Source<T>,
-    /// The norms of the stored columns.
+    columns: Arc<dyn Backend<T>>,
+    /// The same, if they are a matrix.
+    pub(super) dense: Option<Arc<Dense<T>>>,
+    /// The norms of the stored columns, or zero for those that no selector may use.
     pub norms: Vec<f64>,
     /// Their reciprocals, padded. Zero columns have zero.
     pub gains: Vec<T::Part>,
     /// Groups whose unit atoms are orthonormal, or zero.
     pub groups: Option<Groups>,
     /// The caller's column is the stored one times 2^shift. Empty if all are zero.
-    shifts: Vec<i32>,
+    pub(super) shifts: Vec<i32>,
     /// The operator that the columns come from, even if they were then stored.
-    origin: Option<Arc<dyn Operator<T>>>,
-    pub(super) recipe: Option<Recipe<T>>,
+    pub(super) origin: Option<Arc<dyn Operator<T>>>,
+    pub(super) recipe: Option<Arc<Recipe<T>>>,
+    pub(super) reduced: Option<Arc<Reduced<T>>>,
+    /// Whether it is known that there are no twins.
+    pub(super) twinless: bool,
+    /// For either kind of [`Twins`]: the pairs, and these columns without the later of each.
+    twins: [OnceLock<Vec<(usize, usize)>>; 2],
+    distinct: [OnceLock<Box<Self>>; 2],
 }
 
 impl<T: Scalar> Store<T> {
-    pub fn from_matrix(mut matrix: DMatrix<T>) -> Result<Self, Error> {
-        let (rows, count) = matrix.shape();
-        if matrix.is_empty() {
-            return Err(Error::EmptyDictionary { rows, atoms: count });
-        }
-        let (mut norms, mut shifts) = (vec![0.0; count], Vec::new());
-        let (mut gains, mut screen) = (vec![T::Part::default(); padded(count)], Dense::quantizer(&matrix));
-        // Tile by tile, so that the matrix comes from memory only once.
-        let outputs = norms.chunks_mut(TILE).zip(gains.chunks_mut(TILE));
-        for (tile, (columns, (norms, gains))) in matrix.as_mut_slice().chunks_mut(TILE * rows).zip(outputs).enumerate()
-        {
-            let parts = Columns::packed(bytemuck::cast_slice(columns), rows * T::PARTS);
-            matrix::energies(parts, None, &mut gains[..norms.len()]);
-            let all_safe = vectorized!(_ => norms.iter_mut().zip(&*gains).fold(true, |safe, (norm, energy)| {
-                *norm = energy.wide().sqrt();
-                safe & is_safe::<T>(*norm)
-            }));
-            for (slot, norm) in
-                norms.iter_mut().enumerate().take_while(|_| !all_safe).filter(|(_, norm)| !is_safe::<T>(**norm))
-            {
-                let (column, entries) = (tile * TILE + slot, &mut columns[slot * rows..][..rows]);
-                let scaled = make_safe(entries).map_err(|row| Error::NotFinite { what: "dictionary", row, column })?;
-                shifts.resize(count, 0);
-                (*norm, shifts[column]) = (scaled.norm, scaled.shift);
-            }
-            write_gains(norms, gains);
-            if let Some(screen) = &mut screen {
-                screen.push(bytemuck::cast_slice(columns), &gains[..norms.len()]);
-            }
-        }
-        let source = Source::Dense(Dense::new(matrix, screen.map(Quantizer::finish)));
-        Ok(Self::new(rows, source, norms, gains).shifted_by(shifts))
+    pub(super) fn new(columns: Arc<dyn Backend<T>>, norms: Vec<f64>) -> Self {
+        let mut gains = vec![T::Part::default(); padded(norms.len())];
+        write_gains(&norms, &mut gains);
+        Self::with_gains(columns, norms, gains)
     }
 
-    pub fn from_operator(operator: Arc<dyn Operator<T>>) -> Result<Self, Error> {
-        let (rows, count) = check_shape(operator.shape())?;
-        let store = if rows.saturating_mul(count) <= SMALL_OPERATOR {
-            Self::written_out(&*operator)?
-        } else {
-            let norms = operator.column_norms(None);
-            require(norms.len() == count, "the number of column norms", norms.len(), "that of the columns")?;
-            let extreme = if T::EPS < 1e-10 { 1e230 } else { 1e24 };
-            for (column, &norm) in norms.iter().enumerate() {
-                let safe = norm == 0.0 || (1.0 / extreme..=extreme).contains(&norm);
-                let expected = "zero or within 1e±230 (1e±24 in single precision)";
-                require(safe, "an operator's column norm", format_args!("{norm:e} in column {column}"), expected)?;
-            }
-            let mut gains = vec![T::Part::default(); padded(count)];
-            write_gains(&norms, &mut gains);
-            Self::new(rows, Source::Operator(operator.clone()), norms, gains)
-        };
-        Ok(store.described_by(operator))
-    }
-
-    /// The operator as a matrix, whatever its size.
-    pub fn written_out(operator: &dyn Operator<T>) -> Result<Self, Error> {
-        let (rows, count) = operator.shape();
-        let mut matrix = DMatrix::zeros(rows, count);
-        for (atom, column) in matrix.as_mut_slice().chunks_mut(rows).enumerate() {
-            write_column(operator, atom, column);
-        }
-        Self::from_matrix(matrix)
-    }
-
-    fn new(rows: usize, source: Source<T>, norms: Vec<f64>, gains: Vec<T::Part>) -> Self {
+    pub(super) fn with_gains(columns: Arc<dyn Backend<T>>, norms: Vec<f64>, gains: Vec<T::Part>) -> Self {
+        let ((rows, count), (dense, groups, shifts, origin, recipe, reduced)) = (columns.shape(), Default::default());
+        let (twinless, twins, distinct) = Default::default();
         Self {
             rows,
-            count: norms.len(),
-            source,
+            count,
+            columns,
+            dense,
             norms,
             gains,
-            groups: None,
-            shifts: Vec::new(),
-            origin: None,
-            recipe: None,
+            groups,
+            shifts,
+            origin,
+            recipe,
+            reduced,
+            twinless,
+            twins,
+            distinct,
         }
-    }
-
-    /// The stored columns.
-    pub fn columns(&self) -> &dyn Operator<T> {
-        match &self.source {
-            Source::Dense(dense) => dense,
-            Source::Operator(operator) => &**operator,
-        }
-    }
-
-    /// What a built-in dictionary was made from.
-    pub fn recipe(&self) -> Option<&Recipe<T>> {
-        self.recipe.as_ref()
     }
 
     pub fn described_by(self, origin: Arc<dyn Operator<T>>) -> Self {
@@ -149,23 +81,100 @@ impl<T: Scalar> Store<T> {
         self
     }
 
+    /// The same, with these atoms zero.
+    pub fn without(&self, silent: &[usize]) -> Result<Self, Error> {
+        let mut store = if let Some(dense) = self.dense() {
+            let mut matrix = nalgebra::DMatrix::from_column_slice(self.rows, self.count, dense.columns().data);
+            silent.iter().for_each(|&atom| matrix.column_mut(atom).fill(T::zero()));
+            Self::from_matrix(matrix)?
+        } else {
+            let mut norms = self.norms.clone();
+            silent.iter().for_each(|&atom| norms[atom] = 0.0);
+            Self::new(self.columns.clone(), norms)
+        };
+        (store.groups, store.shifts, store.twinless) = (self.groups.clone(), self.shifts.clone(), self.twinless);
+        Ok(Self { origin: self.origin.clone(), recipe: self.recipe.clone(), reduced: self.reduced.clone(), ..store })
+    }
+
+    /// Each candidate that has an earlier twin, with the first of those.
+    pub fn twins(&self, kind: Twins) -> Result<&[(usize, usize)], Error> {
+        let Some(found) = self.twins.get(kind as usize).filter(|_| !self.twinless) else { return Ok(&[]) };
+        Ok(once(found, || Ok(TwinSearch::new(Atoms::whole(self), kind).pairs()))?)
+    }
+
+    /// These columns without the later twins.
+    pub fn distinct(&self, kind: Twins) -> Result<&Self, Error> {
+        let twins = self.twins(kind)?;
+        if twins.is_empty() {
+            return Ok(self);
+        }
+        let later = || twins.iter().flat_map(|(later, _)| self.members(later)).copied().collect::<Vec<_>>();
+        Ok(once(&self.distinct[kind as usize], || Ok(Box::new(Self { twinless: true, ..self.without(&later())? })))?)
+    }
+
     #[inline]
     pub fn shift(&self, atom: usize) -> i32 {
         self.shifts.get(atom).copied().unwrap_or(0)
     }
 
+    /// The norm of the caller's column.
+    #[inline]
+    pub fn given_norm(&self, atom: usize) -> f64 {
+        shifted(self.norms[atom], self.shift(atom))
+    }
+
     /// Whether the stored columns are the caller's, with norms that can be squared.
     #[inline]
     pub fn is_ordinary(&self) -> bool {
-        self.shifts.is_empty() && self.dense().is_some()
+        self.shifts.is_empty() && self.dense.is_some()
+    }
+
+    /// The stored columns, of whatever kind.
+    #[inline]
+    pub fn columns(&self) -> &dyn Backend<T> {
+        &*self.columns
+    }
+
+    /// The matrix, from which the fast routes build their tables.
+    #[inline]
+    pub fn dense(&self) -> Option<&Dense<T>> {
+        self.dense.as_deref()
+    }
+
+    /// How a built-in dictionary was made. Working columns keep it, unless some are fixed.
+    pub fn recipe(&self) -> Option<&Recipe<T>> {
+        self.recipe.as_deref()
+    }
+
+    /// What these working columns come from, if the dictionary has groups or fixed columns.
+    #[inline]
+    pub fn reduced(&self) -> Option<&Reduced<T>> {
+        self.reduced.as_deref()
+    }
+
+    /// The number of groups or, without those, of atoms.
+    #[inline]
+    pub fn candidates(&self) -> usize {
+        self.groups.as_ref().map_or(self.count, Groups::count)
     }
 
     #[inline]
-    pub fn dense(&self) -> Option<&Dense<T>> {
-        match &self.source {
-            Source::Dense(dense) => Some(dense),
-            Source::Operator(_) => None,
-        }
+    pub fn candidate_of(&self, atom: usize) -> usize {
+        self.groups.as_ref().map_or(atom, |groups| groups.of(atom))
+    }
+
+    /// The candidates to which these atoms belong, in ascending order.
+    pub fn candidates_of(&self, atoms: &[usize]) -> Vec<usize> {
+        let mut candidates: Vec<usize> = atoms.iter().map(|&atom| self.candidate_of(atom)).collect();
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates
+    }
+
+    /// A candidate's atoms.
+    #[inline]
+    pub fn members<'a>(&'a self, candidate: &'a usize) -> &'a [usize] {
+        self.groups.as_ref().map_or(std::slice::from_ref(candidate), |groups| groups.members(*candidate))
     }
 
     /// Aᴴ for the stored columns, if that is kept.
@@ -183,28 +192,25 @@ impl<T: Scalar> Store<T> {
         self.origin.as_ref().filter(|_| atom < self.count)?.describe(atom)
     }
 
+    /// Whether a column costs its span, rather than a product with the whole operator.
+    pub fn columns_are_cheap(&self) -> bool {
+        let atom = self.count / 2;
+        !applies_for_a_column(|| self.write_span(atom, &mut vec![T::zero(); self.span(atom).len()]))
+    }
+
     /// The rows outside which the column is zero.
     pub fn span(&self, atom: usize) -> Range<usize> {
-        match &self.source {
-            Source::Dense(_) => 0..self.rows,
-            Source::Operator(operator) => operator.span(atom),
-        }
+        self.columns.span(atom)
     }
 
     /// The stored column over its span.
     pub fn write_span(&self, atom: usize, out: &mut [T]) {
-        match &self.source {
-            Source::Dense(dense) => out.copy_from_slice(dense.columns().column(atom)),
-            Source::Operator(operator) => operator.column(atom, out),
-        }
+        self.columns.column(atom, out);
     }
 
     /// The stored column.
     pub fn write(&self, atom: usize, out: &mut [T]) {
-        match &self.source {
-            Source::Dense(_) => self.write_span(atom, out),
-            Source::Operator(operator) => write_column(&**operator, atom, out),
-        }
+        write_column(self.columns(), atom, out);
     }
 
     /// The caller's column.
@@ -220,45 +226,23 @@ impl<T: Scalar> Store<T> {
 
     /// [`Self::correlate`] for each column of `x`.
     pub fn correlate_all(&self, x: Columns<T>, out: &mut [T]) {
-        match &self.source {
-            Source::Dense(dense) => dense.correlate(x, out),
-            Source::Operator(operator) => {
-                for (signal, out) in out.chunks_mut(padded(self.count)).enumerate() {
-                    operator.adjoint(x.column(signal), &mut out[..self.count]);
-                    out[self.count..].fill(T::zero());
-                }
-            }
-        }
+        self.columns.correlate_all(x, out);
+    }
+
+    /// [`Operator::adjoint_near`] for the stored columns, into a padded `out`.
+    pub fn correlate_near(&self, x: &[T], changed: Range<usize>, out: &mut [T], rewritten: &mut Vec<Range<usize>>) {
+        self.columns.adjoint_near(x, changed, &mut out[..self.count], rewritten);
     }
 
     /// Adds the stored columns of the support to `out`, the i-th times `weight(i)`.
     #[inline]
     pub fn add_stored(&self, support: &[usize], weight: impl Fn(usize) -> T, out: &mut [T]) {
-        let Some(dense) = self.dense() else {
-            return self.add_computed(support, &(0..support.len()).map(weight).collect::<Vec<T>>(), out);
-        };
-        const GROUP: usize = 16;
-        let mut weights = [T::zero(); GROUP];
-        for (group, support) in support.chunks(GROUP).enumerate() {
-            let weights = &mut weights[..support.len()];
-            weights.iter_mut().enumerate().for_each(|(i, out)| *out = weight(group * GROUP + i));
-            vector::add_combination(out, dense.columns(), Some(support), weights);
-        }
-    }
-
-    fn add_computed(&self, support: &[usize], weights: &[T], out: &mut [T]) {
-        let mut scratch = vec![T::zero(); self.rows];
-        let entries: usize = support.iter().map(|&atom| self.span(atom).len()).sum();
-        if let (Source::Operator(operator), true) = (&self.source, entries > self.rows + self.count) {
-            let mut x = vec![T::zero(); self.count];
-            vector::scatter(support, weights, &mut x);
-            operator.apply(&x, &mut scratch);
-            return vector::add_scaled(out, T::one(), &scratch);
-        }
-        for (&atom, &weight) in support.iter().zip(weights) {
-            let span = self.span(atom);
-            self.write_span(atom, &mut scratch[..span.len()]);
-            vector::add_scaled(&mut out[span.clone()], weight, &scratch[..span.len()]);
+        let mut few = [T::zero(); 16];
+        if let Some(weights) = few.get_mut(..support.len()) {
+            weights.iter_mut().enumerate().for_each(|(i, out)| *out = weight(i));
+            self.columns.add_columns(support, weights, out);
+        } else {
+            self.columns.add_columns(support, &(0..support.len()).map(weight).collect::<Vec<T>>(), out);
         }
     }
 

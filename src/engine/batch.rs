@@ -5,7 +5,6 @@ use rayon::prelude::*;
 
 use super::{Job, Run, Workspace};
 use crate::codes::Segment;
-use crate::plan::Load;
 use crate::signal::Signals;
 use crate::{BasisSelector, Codes, Error, Scalar};
 
@@ -16,12 +15,12 @@ pub fn batch<T: Scalar>(
 ) -> Result<Codes<T>, Error> {
     job.validate("signals", signals.shape(), observed.map(DMatrix::shape), false)?;
     let (len, (rows, atoms)) = (signals.count(), job.dict.shape());
-    let route = job.route(Load::separate(len, observed.is_some()));
-    let run = Run { job, route, monitor: &job.monitor(len), traced: false };
+    let monitor = job.monitor(len);
+    let (run, route) = Run { traced: false, ..Run::new(job, &monitor) }.for_separate(len, observed.is_some())?;
 
     // Long enough to be worth a task and to fill GEMM's blocks, short enough to balance the threads.
     let work = rows.saturating_mul(atoms);
-    let shortest = match (job.selector.profile().is_pursuit(), route.in_products) {
+    let shortest = match (job.selector.profile().is_pursuit(), route.is_some_and(|route| route.in_products)) {
         (true, true) => ((1 << 20) / work).clamp(64, 192),
         (true, false) => ((1 << 18) / work).clamp(1, 64),
         (false, _) => 1,
@@ -33,9 +32,9 @@ pub fn batch<T: Scalar>(
         let columns = index * segment_len..len.min((index + 1) * segment_len);
         let expected = Some(job.stop.parts().1).filter(|&budget| budget <= rows.min(atoms)).unwrap_or(0);
         let mut segment = Segment::with_capacity(columns.len(), columns.len() * expected.min(64));
-        Workspace::lend(job, |workspace| {
-            let observed = observed.map(DMatrix::as_slice);
-            workspace.solve_separately(run, signals, columns, observed, &mut |fit| segment.push(fit))
+        Workspace::lend(job, |Workspace { queue, scratch, .. }| {
+            let input = (signals, observed.map(DMatrix::as_slice));
+            queue.solve((run, route), input, columns, scratch, &mut |fit| segment.push(fit))
         })?;
         segment.shrink_to_fit();
         Ok(segment)

@@ -19,7 +19,7 @@ pub trait Engine<T: Scalar> {
         super::batch(job, signals, observed)
     }
 
-    fn reconstruct(&self, codes: &Codes<T>, dict: &Dictionary<T>) -> DMatrix<T> {
+    fn reconstruct(&self, codes: &Codes<T>, dict: &Dictionary<T>) -> Result<DMatrix<T>, Error> {
         codes::reconstruct(codes, dict)
     }
 

@@ -8,7 +8,7 @@ use crate::problem::Goal;
 use crate::{Scalar, Termination};
 
 #[derive(Default)]
-pub struct Courier<T: Scalar> {
+pub struct Delivery<T: Scalar> {
     /// For each atom of the support, how many others have a lower index.
     ranks: Vec<usize>,
     support: Vec<usize>,
@@ -16,7 +16,7 @@ pub struct Courier<T: Scalar> {
     residual: Buffer<T>,
 }
 
-impl<T: Scalar> Courier<T> {
+impl<T: Scalar> Delivery<T> {
     /// Sorts the support and converts the coefficients and residual norms.
     #[inline]
     pub fn deliver(&mut self, atoms: Atoms<T>, signals: &[T], goal: &Goal, fit: &mut Fit<T>) {
@@ -82,7 +82,13 @@ impl<T: Scalar> Courier<T> {
             let unbudgeted = Goal { budget: usize::MAX, ..*goal };
             fit.termination = unbudgeted.verdict(fit.residual, fit.support.len(), size, Termination::OutOfRange);
         }
-        fit.residual = shifted(fit.residual, goal.shift);
-        fit.trace.residuals.iter_mut().for_each(|residual| *residual = shifted(*residual, goal.shift));
+        unscale_residuals(goal, fit);
     }
+}
+
+/// Puts the residual norms into the caller's units.
+#[inline]
+pub fn unscale_residuals<T>(goal: &Goal, fit: &mut Fit<T>) {
+    fit.residual = shifted(fit.residual, goal.shift);
+    fit.trace.residuals.iter_mut().for_each(|residual| *residual = shifted(*residual, goal.shift));
 }

@@ -3,6 +3,7 @@
 //! If B = CQ and Q has orthonormal rows, then X fits C exactly as XQ fits B, with the same norm for
 //! each atom. C has at most as many columns as B has rows.
 
+use super::restore::revised;
 use crate::dictionary::Atoms;
 use crate::fit::Fit;
 use crate::kernel::vector::{self, Columns};
@@ -53,10 +54,8 @@ impl<T: Scalar> Compressed<T> {
             matrix::product(Columns::packed(&compressed, len), Columns::packed(&mixtures, rank), &mut fit.coefficients);
         }
         fit.residual = atoms.residual(signals, &fit.support, &fit.coefficients, &mut Buffer::default());
-        let (claim, size) = (fit.termination, vector::norm(&fit.coefficients));
-        let claims_target = matches!(claim, Termination::ToleranceMet | Termination::ExactFit);
-        fit.termination =
-            goal.verdict(fit.residual, len, size, if claims_target { Termination::NoAtomHelps } else { claim });
-        !claims_target || fit.termination == claim
+        let claim = fit.termination;
+        fit.termination = revised(goal, fit, atoms.store.candidates_of(&fit.support).len());
+        !matches!(claim, Termination::ToleranceMet | Termination::ExactFit) || fit.termination == claim
     }
 }

@@ -191,7 +191,7 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If `left` has not one atom per row of `right`, or if finding the norms would take over 2³³ steps.
     pub fn product(left: &Self, right: &Self) -> Result<Self, Error> {
-        Self::from_recipe(Recipe::Product(left.clone(), right.clone()))
+        Self::from_recipe(Recipe::Product(left.clone(), right.clone())).map(|product| product.structured_like(std::slice::from_ref(right)))
     }
 
     /// Ax: the signal that has these coefficients, or the measurements of a signal.
@@ -203,16 +203,19 @@ impl<T: Scalar> Dictionary<T> {
         let stored = |(atom, &x)| shifted_element(x, self.store().shift(atom));
         let (x, mut y) =
             (Vec::from_iter(coefficients.samples().iter().enumerate().map(stored)), vec![T::zero(); self.signal_len()]);
-        self.store().columns().apply(&x, &mut y);
-        Ok(y.into())
+        super::checking(|| {
+            self.store().columns().apply(&x, &mut y);
+            Ok(y.into())
+        })
     }
 
-    /// The atoms of all `parts`, numbered one part after the other.
+    /// The atoms of all `parts`, numbered one part after the other. Their groups and fixed columns
+    /// are kept, and no group spans two parts.
     ///
     /// # Errors
     /// If there are no parts, if their signal lengths differ, or past the
     /// [size limit](crate#size-limits).
     pub fn union(parts: &[Self]) -> Result<Self, Error> {
-        Self::from_recipe(Recipe::Union(parts.to_vec()))
+        Self::from_recipe(Recipe::Union(parts.to_vec())).map(|union| union.structured_like(parts))
     }
 }

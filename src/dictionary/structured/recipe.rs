@@ -79,6 +79,15 @@ impl<T: Scalar> Recipe<T> {
         })
     }
 
+    /// Whether it is plain that no atom is a multiple of another.
+    pub fn is_twinless(&self) -> bool {
+        match *self {
+            Self::Identity { .. } | Self::Wavelets { .. } => true,
+            Self::Dct { samples, atoms } | Self::Dft { samples, frequencies: atoms } => samples == atoms,
+            _ => self.lattices().is_some(),
+        }
+    }
+
     /// The frames, if this is a Gabor frame or a union of those whose windows differ in length. No
     /// atom of theirs is a multiple of another, since tiny windows and signals are left out.
     pub fn lattices(&self) -> Option<Vec<Lattice>> {
@@ -110,6 +119,9 @@ fn union<T: Scalar>(parts: &[Dictionary<T>]) -> Result<Store<T>, Error> {
     } else {
         Store::from_operator(union)?
     };
+    if parts.iter().all(|part| part.store().shifts.is_empty()) {
+        return Ok(store);
+    }
     let shifts = parts.iter().flat_map(|part| (0..part.atom_count()).map(|atom| part.store().shift(atom)));
     Ok(store.shifted_by(shifts.collect()))
 }

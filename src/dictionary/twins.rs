@@ -1,0 +1,153 @@
+//! Atoms that are multiples of each other count as one, the first. Rounding would otherwise decide
+//! between them, so the later ones are silenced before a selector starts.
+//!
+//! Twins correlate equally with every vector, and other atoms almost never do with a random one.
+//! Groups are twins if they have the same span.
+
+use rand::SeedableRng;
+
+use super::Atoms;
+use crate::Scalar;
+use crate::kernel::vector::{self, Columns};
+use crate::kernel::{Buffer, Real, scores, vectorized};
+use crate::random::{Generator, gaussians};
+
+/// Which atoms are the same to a selector.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Twins {
+    /// Any multiples.
+    #[default]
+    Multiples,
+    /// Positive multiples, where coefficients have a sign.
+    PositiveMultiples,
+    /// None, where the coefficients of the columns as given are penalized.
+    Distinct,
+}
+
+/// The rows of a matrix that a first look reads. They tell most atoms apart.
+const GLANCE: usize = 8;
+/// With this many probes, hardly any other atoms agree in all, even in single precision.
+const MOST_PROBES: usize = 4;
+
+pub struct TwinSearch<'a, T: Scalar> {
+    atoms: Atoms<'a, T>,
+    twins: Twins,
+    /// The distance between unit atoms that counts as none.
+    tolerance: f64,
+}
+
+impl<'a, T: Scalar> TwinSearch<'a, T> {
+    pub fn new(atoms: Atoms<'a, T>, twins: Twins) -> Self {
+        // Projections and rotations add their own rounding errors.
+        let tolerance = T::DEPENDENT.sqrt() * if atoms.store.reduced().is_some() { 8.0 } else { 1.0 };
+        Self { atoms, twins, tolerance }
+    }
+
+    /// Each candidate that has an earlier twin, with the first of those.
+    pub fn pairs(&self) -> Vec<(usize, usize)> {
+        let (mut rng, mut keys) = (Generator::seed_from_u64(0), Vec::new());
+        let budget = self.atoms.count().saturating_mul(8 + self.atoms.rows() / 16);
+        loop {
+            keys.push(self.probe(keys.is_empty(), &mut rng));
+            if let Some(pairs) = self.match_keys(&keys, if keys.len() < MOST_PROBES { budget } else { usize::MAX }) {
+                return pairs;
+            }
+        }
+    }
+
+    /// Whether one of a few `picks` has an earlier twin, given all `correlations` with a signal of this `norm`.
+    pub fn any_is_later(&self, picks: &[usize], correlations: &[T], norm: f64, keys: &mut Buffer<f32>) -> bool {
+        let last = picks.iter().max().map_or(0, |last| last + 1);
+        let (keys, scale) = (keys.reuse(last), T::Part::narrow(1.0 / (norm * norm)));
+        vectorized!(_ => for (key, x) in keys.iter_mut().zip(correlations) {
+            *key = (x.modulus_squared() * scale).wide() as f32;
+        });
+        picks.iter().any(|&atom| {
+            let margin = self.tolerance as f32 * keys[atom].sqrt() + keys[atom] * 2e-7 + self.tolerance.powi(2) as f32;
+            let mut from = 0;
+            while let Some(offset) = scores::first_within(&keys[from..atom], keys[atom] - margin..=keys[atom] + margin)
+            {
+                if self.covers(from + offset, atom) {
+                    return true;
+                }
+                from += offset + 1;
+            }
+            false
+        })
+    }
+
+    /// For each candidate, the norm of its correlations with a random vector.
+    fn probe(&self, glance: bool, rng: &mut Generator) -> Vec<f64> {
+        let (atoms, mut correlations) = (self.atoms, vec![T::zero(); self.atoms.stride()]);
+        match atoms.store.dense().filter(|_| glance && atoms.mask.is_none()).map(|dense| dense.columns()) {
+            Some(columns) => {
+                let rows = GLANCE.min(columns.rows);
+                let middle = Columns { data: &columns.data[(columns.rows - rows) / 2..], rows, ..columns };
+                vector::correlate(middle, &gaussians(rows, rng), &mut correlations[..atoms.count()]);
+                vector::weigh(&mut correlations, atoms.gains());
+            }
+            None => atoms.correlate(&gaussians(atoms.rows(), rng), &mut correlations),
+        }
+        let key = |candidate| {
+            self.atoms.store.members(&candidate).iter().map(|&atom| correlations[atom].power()).sum::<f64>()
+        };
+        (0..atoms.store.candidates()).map(|candidate| key(candidate).sqrt()).collect()
+    }
+
+    /// The pairs, found in buckets of the newest keys, unless that takes more work than `budget`.
+    fn match_keys(&self, keys: &[Vec<f64>], mut budget: usize) -> Option<Vec<(usize, usize)>> {
+        let (newest, margin) = (&keys[keys.len() - 1], 3.0 * self.tolerance);
+        let buckets = 4 * newest.len();
+        let scale = buckets as f64 / newest.iter().fold(margin, |top, &key| if key > top { key } else { top });
+        let bucket = |key: f64| ((key * scale) as u32 as usize).min(buckets - 1);
+        // Each bucket is a list of candidates, counted from one, that have no earlier twin.
+        let (mut heads, mut next, mut pairs) = (vec![0_u32; buckets], vec![0_u32; newest.len()], Vec::new());
+        'candidates: for (candidate, &key) in newest.iter().enumerate() {
+            if key == 0.0
+                && self.atoms.store.members(&candidate).iter().all(|&atom| self.atoms.gain(atom).wide() == 0.0)
+            {
+                continue;
+            }
+            for &head in &heads[bucket(key - margin)..=bucket(key + margin)] {
+                let mut link = head;
+                while let Some(earlier) = (link as usize).checked_sub(1) {
+                    let agrees = keys.iter().rev().all(|keys| (keys[earlier] - keys[candidate]).abs() <= margin);
+                    if agrees && self.covers(earlier, candidate) {
+                        pairs.push((candidate, earlier));
+                        continue 'candidates;
+                    }
+                    budget = budget.checked_sub(if agrees { 32 + self.atoms.rows() } else { 1 })?;
+                    link = next[earlier];
+                }
+            }
+            next[candidate] = std::mem::replace(&mut heads[bucket(key)], candidate as u32 + 1);
+        }
+        Some(pairs)
+    }
+
+    /// Whether each atom of `later` lies in the span of `earlier`.
+    fn covers(&self, earlier: usize, later: usize) -> bool {
+        let (store, is_live) = (self.atoms.store, |atom: &&usize| self.atoms.gain(**atom).wide() > 0.0);
+        let (mut rest, mut other) = (Buffer::default(), Buffer::default());
+        store.members(&later).iter().filter(is_live).all(|&atom| {
+            let span = self.atoms.write_span(atom, &mut rest);
+            let mut outside = 0.0;
+            for &earlier in store.members(&earlier).iter().filter(is_live) {
+                let own = self.atoms.write_span(earlier, &mut other);
+                let shared = span.start.max(own.start)..span.end.min(own.end);
+                if !shared.is_empty() {
+                    let (before, inside) = other.split_at(shared.start - own.start);
+                    let (inside, after) = inside.split_at(shared.len());
+                    let rest = &mut rest[shared.start - span.start..][..shared.len()];
+                    let factor = vector::dot(inside, rest).times(1.0 / vector::energy(&other));
+                    if self.twins == Twins::PositiveMultiples && factor.real().wide() < 0.0 {
+                        return false;
+                    }
+                    vector::add_scaled(rest, -factor, inside);
+                    outside += factor.power() * (vector::energy(before) + vector::energy(after));
+                }
+            }
+            vector::energy(&rest) + outside <= self.tolerance.powi(2)
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! Keeps faint atoms from fitting noise with huge coefficients.
+//!
+//! An atom is *faint* if its unit norm comes from a large *amplification*: it lies mostly in a gap, or
+//! it is a nearly silent direction of its group. In a fit it is *wild* if its term, so amplified, rises
+//! above the whole signal. Only the data can justify that, so the problem is solved again without
+//! the atoms that are that faint, and the wild fit stays only if it is far better.
+
+use super::case::Case;
+use crate::dictionary::Store;
+use crate::fit::Fit;
+use crate::kernel::scaling::shifted;
+use crate::kernel::{Real, vector};
+use crate::{Error, Scalar};
+
+/// The amplification from which an atom is faint, beside what the mask gives every atom.
+const FAINT_IN_A_GAP: f64 = 4.0;
+const FAINT_IN_A_GROUP: f64 = 16.0;
+const MOST_RETRIES: usize = 8;
+
+impl<T: Scalar> Case<'_, T> {
+    #[inline]
+    pub fn restrain(&self, fit: &mut Fit<T>) -> Result<(), Error> {
+        let hidden = (self.whole().rows as f64 / self.atoms.rows() as f64).sqrt();
+        let faint = hidden * if self.atoms.store.groups.is_some() { FAINT_IN_A_GROUP } else { FAINT_IN_A_GAP };
+        if fit.support.iter().any(|&atom| self.amplification(atom) > faint) { self.retry(faint, fit) } else { Ok(()) }
+    }
+
+    /// Looks for the lowest ceiling on the amplification that loses no real part of the signal.
+    #[cold]
+    fn retry(&self, faint: f64, fit: &mut Fit<T>) -> Result<(), Error> {
+        let (mut too_low, mut amplifications) = (0.0, Vec::new());
+        for _ in 0..MOST_RETRIES {
+            let Some((amplification, excess)) = self.faintest_wild_atom(fit, faint.max(2.0 * too_low)) else { break };
+            let tame = faint.max(amplification / (2.0 * excess));
+            let ceiling = if tame > too_low { tame } else { (too_low * amplification).sqrt() };
+            amplifications.extend((amplifications.len()..self.atoms.count()).map(|atom| self.amplification(atom)));
+            let is_barred = |&atom: &usize| amplifications[atom] > ceiling;
+            let trial = self.solve(&(0..self.atoms.count()).filter(is_barred).collect::<Vec<_>>())?;
+            match self.is_far_better(fit, &trial, fit.support.iter().copied().filter(is_barred).count(), excess) {
+                true => too_low = ceiling,
+                false => *fit = trial,
+            }
+        }
+        Ok(())
+    }
+
+    /// The caller's columns on all rows.
+    fn whole(&self) -> &Store<T> {
+        self.run.job.dict.store()
+    }
+
+    #[inline]
+    fn amplification(&self, atom: usize) -> f64 {
+        let (whole, working) = (self.whole(), self.atoms.store);
+        let Some(reduced) = working.reduced() else { return self.atoms.gain(atom).wide() * whole.norms[atom] };
+        let candidate = working.candidate_of(atom);
+        let members = working.members(&candidate);
+        let strongest = members.iter().map(|&member| working.given_norm(member)).fold(0.0, f64::max);
+        let weakness = if working.norms[atom] > 0.0 { strongest / working.given_norm(atom) } else { 0.0 };
+        if working.rows == whole.rows {
+            weakness
+        } else {
+            weakness * size(whole, members) / size(&reduced.base, members)
+        }
+    }
+
+    /// Of the wild atoms past this amplification, the faintest: its amplification, and its term's
+    /// peak over the signal's.
+    fn faintest_wild_atom(&self, fit: &Fit<T>, past: f64) -> Option<(f64, f64)> {
+        let peak = self.signals.iter().map(|sample| sample.power()).fold(0.0, f64::max).sqrt();
+        let mut suspects: Vec<(f64, usize, f64)> = (fit.support.iter().zip(fit.powers()))
+            .map(|(&atom, power)| (self.amplification(atom), atom, (power / self.goal.shape.signals as f64).sqrt()))
+            .filter(|&(amplification, _, coefficient)| amplification > past && coefficient * amplification > peak)
+            .collect();
+        suspects.sort_by(|a, b| b.0.total_cmp(&a.0));
+        suspects.into_iter().find_map(|(amplification, atom, coefficient)| {
+            let excess = coefficient * amplification * self.crest(atom) / peak;
+            (excess > 1.0).then_some((amplification, excess))
+        })
+    }
+
+    /// The largest row of the caller's columns in this atom's group, as a share of all rows.
+    fn crest(&self, atom: usize) -> f64 {
+        let (whole, candidate) = (self.whole(), self.atoms.store.candidate_of(atom));
+        let members = self.atoms.store.members(&candidate);
+        let (mut column, mut powers, size) = (vec![T::zero(); whole.rows], vec![0.0; whole.rows], size(whole, members));
+        for &member in members.iter().filter(|&&member| whole.norms[member] > 0.0) {
+            whole.write(member, &mut column);
+            let scale = shifted(1.0, whole.shift(member)) / size;
+            powers.iter_mut().zip(&column).for_each(|(power, x)| *power += (x.modulus().wide() * scale).powi(2));
+        }
+        powers.into_iter().fold(0.0, f64::max).sqrt()
+    }
+
+    /// Whether the `wild` fit has earned its `barred` atoms, the faintest of which has this `excess`.
+    fn is_far_better(&self, wild: &Fit<T>, tame: &Fit<T>, barred: usize, excess: f64) -> bool {
+        let goal = self.goal;
+        let target = goal.target(wild.support.len(), vector::norm(&wild.coefficients));
+        let ratio = tame.residual.max(target) / wild.residual.max(target);
+        // Twice the log of the likelihood ratio, with each further atom at the price of its choice.
+        let (price, freedom) =
+            (2.0 * (goal.choices as f64).ln(), goal.freedom.saturating_sub(wild.support.len()).max(1));
+        let further = tame.support.len() as f64 - wild.support.len() as f64;
+        let evidence = 2.0 * freedom as f64 * ratio.ln() + price * further;
+        let beyond_chance = evidence > barred as f64 * (price + 12.0);
+        // A model that is a little off leaves more than noise, so a wilder claim needs a closer fit.
+        if wild.residual <= target { ratio > 1.0 || beyond_chance } else { beyond_chance && ratio > excess.powf(0.125) }
+    }
+}
+
+/// The Frobenius norm of these columns, as the caller gave them.
+fn size<T: Scalar>(store: &Store<T>, atoms: &[usize]) -> f64 {
+    atoms.iter().map(|&atom| store.given_norm(atom)).fold(0.0, f64::hypot)
+}
