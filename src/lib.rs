@@ -86,6 +86,8 @@ mod problem;
 pub mod problems;
 mod pursuit;
 mod random;
+#[cfg(feature = "serde")]
+mod saved;
 mod scalar;
 mod selection;
 mod selector;

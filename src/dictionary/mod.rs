@@ -130,7 +130,7 @@ impl<T: Scalar> Dictionary<T> {
         Self { store: Arc::new(store), structure: None }
     }
 
-    fn from_recipe(recipe: Recipe<T>) -> Result<Self, Error> {
+    pub(crate) fn from_recipe(recipe: Recipe<T>) -> Result<Self, Error> {
         T::dictionaries().store_recipe(recipe).map(Self::from_store)
     }
 

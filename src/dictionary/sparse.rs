@@ -157,11 +157,15 @@ impl<'a, T: Scalar> Nonzeros<'a, T> {
         self.matrix.entries(atom)
     }
 
+    pub fn to_csc(self) -> CscMatrix<T> {
+        self.matrix.to_csc()
+    }
+
     /// A row's atoms, in ascending order, and its values. The first call transposes the matrix.
     #[inline]
     pub fn row(&self, row: usize) -> (&'a [u32], &'a [T]) {
         let transpose = || {
-            let (starts, atoms, values) = self.matrix.to_csc().transpose().disassemble();
+            let (starts, atoms, values) = self.to_csc().transpose().disassemble();
             Box::new(Sparse::new(self.matrix.shape().1, starts, &atoms, values))
         };
         self.matrix.transposed.get_or_init(transpose).entries(row)

@@ -188,6 +188,11 @@ impl<T: Scalar> Store<T> {
         self.dense()?.screen(&self.gains)
     }
 
+    #[cfg(feature = "serde")]
+    pub fn is_from_operator(&self) -> bool {
+        self.origin.is_some()
+    }
+
     pub fn describe(&self, atom: usize) -> Option<AtomInfo> {
         self.origin.as_ref().filter(|_| atom < self.count)?.describe(atom)
     }

@@ -191,7 +191,8 @@ impl<T: Scalar> Dictionary<T> {
     /// # Errors
     /// If `left` has not one atom per row of `right`, or if finding the norms would take over 2³³ steps.
     pub fn product(left: &Self, right: &Self) -> Result<Self, Error> {
-        Self::from_recipe(Recipe::Product(left.clone(), right.clone())).map(|product| product.structured_like(std::slice::from_ref(right)))
+        Self::from_recipe(Recipe::Product(left.clone(), right.clone()))
+            .map(|product| product.structured_like(std::slice::from_ref(right)))
     }
 
     /// Ax: the signal that has these coefficients, or the measurements of a signal.

@@ -22,15 +22,46 @@ use crate::{Dictionary, Error, Operator, Scalar};
 
 /// Plain data, which [`Self::build`] checks.
 #[derive(Clone)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(bound = "", rename_all = "snake_case")
+)]
 pub enum Recipe<T: Scalar> {
-    Dft { samples: usize, frequencies: usize },
-    Dct { samples: usize, atoms: usize },
-    Dct2d { patch: (usize, usize), atoms: (usize, usize) },
-    Gabor { samples: usize, window: usize, hop: usize },
-    Identity { samples: usize },
-    Wavelets { shape: (usize, usize), wavelet: Wavelet, levels: usize },
-    Fourier { shape: (usize, usize), frequencies: Vec<(usize, usize)> },
-    Convolution { samples: usize, kernels: DMatrix<T> },
+    Dft {
+        samples: usize,
+        frequencies: usize,
+    },
+    Dct {
+        samples: usize,
+        atoms: usize,
+    },
+    Dct2d {
+        patch: (usize, usize),
+        atoms: (usize, usize),
+    },
+    Gabor {
+        samples: usize,
+        window: usize,
+        hop: usize,
+    },
+    Identity {
+        samples: usize,
+    },
+    Wavelets {
+        shape: (usize, usize),
+        wavelet: Wavelet,
+        levels: usize,
+    },
+    Fourier {
+        shape: (usize, usize),
+        frequencies: Vec<(usize, usize)>,
+    },
+    Convolution {
+        samples: usize,
+        #[cfg_attr(feature = "serde", serde(with = "crate::saved::matrix"))]
+        kernels: DMatrix<T>,
+    },
     Union(Vec<Dictionary<T>>),
     Product(Dictionary<T>, Dictionary<T>),
 }
