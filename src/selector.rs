@@ -341,6 +341,10 @@ macro_rules! through_pointers {
             fn profile(&self) -> Profile {
                 S::profile(self)
             }
+
+            fn twins(&self) -> Twins {
+                S::twins(self)
+            }
         }
     )*};
 }
