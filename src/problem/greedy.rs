@@ -13,6 +13,11 @@ pub trait Greedy<T: Scalar> {
     /// Adds the best candidate and returns one of its atoms, or says why there is none to add.
     fn step(&mut self, problem: &Problem<T>) -> Result<usize, Termination>;
 
+    /// Goes back to the fit after this many picks, if that is cheaper than making them again.
+    fn rewind(&mut self, _picks: usize) -> bool {
+        false
+    }
+
     /// The number of candidates in the fit, and what they leave.
     fn standing(&self) -> (usize, Milestone);
 
@@ -65,9 +70,12 @@ pub fn pursue<T: Scalar>(
     };
     let picks = seen[settled.budget].0;
     if picks < trace.picks.len() {
-        method.restart(problem);
-        trace.picks.clear();
-        trace.residuals.truncate(1);
+        let kept = if method.rewind(picks) { picks } else { 0 };
+        if kept == 0 {
+            method.restart(problem);
+        }
+        trace.picks.truncate(kept);
+        trace.residuals.truncate(kept + 1);
         extend(problem, method, Limits { count: usize::MAX, picks }, trace, &mut |_, _| ())?;
     }
     Ok((settled, settled.spent))

@@ -191,6 +191,11 @@ impl<T: Scalar> Greedy<T> for Sequence<'_, T> {
         Ok(self.position)
     }
 
+    fn rewind(&mut self, picks: usize) -> bool {
+        self.position = picks;
+        true
+    }
+
     fn standing(&self) -> (usize, Milestone) {
         let (count, fit) = &self.fits[self.position];
         (*count, Milestone { dimensions: fit.support.len(), residual: fit.residual })

@@ -53,6 +53,16 @@ impl<T: Scalar> Greedy<T> for Pursuit<T> {
         Ok(atom)
     }
 
+    /// Where each pick added one atom and dropped none, the basis holds them in order.
+    fn rewind(&mut self, picks: usize) -> bool {
+        let in_order = self.rule != Rule::PositiveCorrelation && self.count == self.basis.len();
+        if in_order {
+            self.basis.truncate(picks);
+            self.count = picks;
+        }
+        in_order
+    }
+
     fn standing(&self) -> (usize, Milestone) {
         (self.count, self.basis.milestone())
     }
