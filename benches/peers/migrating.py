@@ -73,7 +73,11 @@ def sklearn_lassos(A: Array, B: Array) -> Iterator[Row]:
     ours = bs.select_joint(A, B, bs.Lasso(**exact), penalty=ROWS * a).to_dense()
     yield same("MultiTaskLasso(alpha=a, fit_intercept=False)", theirs, ours, 1e-6)
     alphas, theirs, _ = linear_model.lasso_path(A, b, alphas=[0.02, 0.005, 0.001], **EXACT)
-    yield same("lasso_path(A, b, alphas=alphas)", theirs, bs.lasso_path(A, b, ROWS * alphas)[1].to_dense())
+    yield same(
+        "lasso_path(A, b, alphas=alphas)",
+        theirs,
+        np.column_stack([fit.to_dense() for fit in bs.lasso_path(A, b, ROWS * alphas)]),
+    )
 
 
 def spams_selection(A: Array, B: Array) -> Iterator[Row]:

@@ -23,7 +23,7 @@ from ._learning import (
     estimate_prior,
 )
 from ._results import Codes, Selection
-from ._selection import select, select_batch, select_joint
+from ._selection import lasso_path, select, select_batch, select_joint
 from ._selectors import Bmp, Focuss, Lasso, Mmp, Ormp, RegularizedFocuss, Selector, SparseBayes
 
 __all__ = [
@@ -49,6 +49,7 @@ __all__ = [
     "choose_regularization",
     "continuous",
     "estimate_prior",
+    "lasso_path",
     "select",
     "select_batch",
     "select_joint",

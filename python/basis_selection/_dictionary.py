@@ -82,10 +82,15 @@ class Dictionary:
         return cls._of(core, dtype, cls.dct, samples, atoms, dtype)
 
     @classmethod
-    def gabor(cls, samples: int, window: int, hop: int, dtype: DTypeLike = np.float64) -> Self:
-        """Gaussian windows every `hop` samples, each at `window` frequencies. See `atom_info`."""
-        core = _core.Dictionary.gabor(samples, window, hop, np.dtype(dtype))
-        return cls._of(core, dtype, cls.gabor, samples, window, hop, dtype)
+    def gabor(
+        cls, samples: int, window: int, hop: int, dtype: DTypeLike = np.float64, free_phase: bool = False
+    ) -> Self:
+        """Gaussian windows every `hop` samples, each at `window` frequencies. See `atom_info`.
+
+        With `free_phase`, the cosine and the sine of each real frequency are a group.
+        """
+        core = _core.Dictionary.gabor(samples, window, hop, np.dtype(dtype), free_phase)
+        return cls._of(core, dtype, cls.gabor, samples, window, hop, dtype, free_phase)
 
     @classmethod
     def identity(cls, samples: int, dtype: DTypeLike = np.float64) -> Self:

@@ -21,6 +21,8 @@ class Selection:
     """‖b − Ax‖ for these coefficients, over the observed samples."""
     termination: str
     """Why the search ended, such as "tolerance met"."""
+    penalty: float | None = field(repr=False)
+    """The λ for which the Lasso gives this solution."""
     duality_gap: float | None = field(repr=False)
     """For a convex solver, a bound on how far its objective is above the least possible."""
     iterations: int = field(repr=False)

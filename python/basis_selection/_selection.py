@@ -9,7 +9,7 @@ from . import _core
 from ._arrays import array, mask_of
 from ._dictionary import Dictionary, prepared
 from ._results import Codes, Selection
-from ._selectors import Selector, compiled
+from ._selectors import Lasso, Selector, compiled
 
 Reporter = Callable[[float], object]
 
@@ -86,3 +86,26 @@ def select_joint(
     return Selection(
         *_core.select_joint(A._core, array(B, "the signals", 2, A.dtype), compiled(selector), stop, progress)
     )
+
+
+def lasso_path(
+    A: Any,
+    b: ArrayLike,
+    penalties: ArrayLike | None = None,
+    lasso: Lasso | None = None,
+    *,
+    tol: float | None = None,
+    rel_tol: float | None = None,
+    penalty: float | None = None,
+    sparsity: int | None = None,
+    auto: bool = False,
+) -> list[Selection]:
+    """The Lasso's solution at each of the `penalties` or, without them, at each knot down to the stop or the end."""
+    A, stop = prepared(A, b), (tol, rel_tol, penalty, sparsity, auto)
+    listed = None if penalties is None else array(penalties, "the penalties", 1).tolist()
+    if stop == (None, None, None, None, False):
+        stop = (0.0, None, None, None, False)
+    elif listed is not None:
+        raise ValueError("give either the penalties or a stop")
+    path = _core.lasso_path(A._core, array(b, "the signal", 1, A.dtype), lasso or Lasso(), stop, listed)
+    return [Selection(*fields) for fields in path]

@@ -17,6 +17,10 @@ class Selector:
 
     _kind: ClassVar[str]
 
+    def _start(self) -> Array | None:
+        start = getattr(self, "start", None)
+        return None if start is None else np.asarray(start, np.complex128).ravel(order="F")
+
 
 @dataclass(frozen=True)
 class Ormp(Selector):
@@ -90,9 +94,6 @@ class Lasso(Selector):
     start: Sequence[complex] | Array | None = None
     gap: float | None = None
     max_iterations: int | None = None
-
-    def _start(self) -> Array | None:
-        return None if self.start is None else np.asarray(self.start, np.complex128).ravel(order="F")
 
 
 _BY_NAME = {kind._kind: kind for kind in (Ormp, Mmp, Bmp, Focuss, RegularizedFocuss, SparseBayes, Lasso)}

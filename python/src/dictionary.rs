@@ -135,8 +135,12 @@ impl Dictionary {
     }
 
     #[staticmethod]
-    fn gabor(py: Python, samples: usize, window: usize, hop: usize, dtype: Dtype) -> PyResult<Self> {
-        built_in!(py, dtype, gabor(samples, window, hop))
+    fn gabor(py: Python, samples: usize, window: usize, hop: usize, dtype: Dtype, free_phase: bool) -> PyResult<Self> {
+        if free_phase {
+            built_in!(py, dtype, free_phase_gabor(samples, window, hop))
+        } else {
+            built_in!(py, dtype, gabor(samples, window, hop))
+        }
     }
 
     #[staticmethod]

@@ -22,7 +22,7 @@ mod _core {
     #[pymodule_export]
     use crate::learning::{Learner, choose_regularization, estimate_prior, merge_statistics};
     #[pymodule_export]
-    use crate::selection::{select, select_batch, select_joint};
+    use crate::selection::{lasso_path, select, select_batch, select_joint};
     #[pymodule_export]
     use crate::selectors::Selector;
 

@@ -28,6 +28,7 @@ macro_rules! fields {
             $atoms,
             residual,
             end,
+            fit.penalty(),
             fit.duality_gap(),
             effort.0,
             effort.1,
@@ -76,6 +77,27 @@ pub fn select_joint<'py>(
         let signals = view(&array)?;
         let fit = dict.explain(inline(py, progress, |watch| watched(selector, watch).select_joint(typed, &signals, stop)))?;
         fields!(py, fit, arrays::matrix(py, fit.coefficients().into_owned())?, typed.atom_count())
+    })
+}
+
+#[pyfunction]
+pub fn lasso_path<'py>(
+    py: Python<'py>,
+    dict: &Dictionary,
+    signal: &Bound<PyAny>,
+    lasso: &Bound<PyAny>,
+    stop: StopSettings,
+    penalties: Option<Vec<f64>>,
+) -> PyResult<Vec<Bound<'py, PyTuple>>> {
+    let (lasso, stop) = (selectors::lasso(lasso)?, selectors::stop(stop)?);
+    with_scalar!(dict.dtype, T => {
+        let (typed, array) = (dict.typed::<T>()?, signal.extract::<PyReadonlyArray1<T>>()?);
+        let signal = array.as_slice()?;
+        let path = dict.explain(inline(py, None, |watch| match &penalties {
+            Some(penalties) => lasso.watching(watch).path_at(typed, signal, penalties),
+            None => lasso.watching(watch).path(typed, signal, stop),
+        }))?;
+        path.iter().map(|fit| fields!(py, fit, vector(py, fit.coefficients()), typed.atom_count())).collect()
     })
 }
 

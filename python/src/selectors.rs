@@ -62,11 +62,20 @@ macro_rules! configured {
     }};
 }
 
+/// Passes on the start, if the Python object has one.
+macro_rules! started {
+    ($selector:expr, $settings:expr) => {
+        match $settings.call_method0("_start")?.extract::<Option<PyReadonlyArray1<Complex64>>>()? {
+            Some(start) => $selector.start(start.as_slice()?),
+            None => $selector,
+        }
+    };
+}
+
 /// The Lasso with these settings.
 pub fn lasso(settings: &Bound<PyAny>) -> PyResult<Lasso> {
-    let lasso = configured!(Lasso::default(), settings; non_negative refit; weights: Vec<f64>, ridge: f64, gap: f64, max_iterations: usize);
-    let start: Option<PyReadonlyArray1<Complex64>> = settings.call_method0("_start")?.extract()?;
-    Ok(if let Some(start) = start { lasso.start(start.as_slice()?) } else { lasso })
+    let lasso = started!(Lasso::default(), settings);
+    Ok(configured!(lasso, settings; non_negative refit; weights: Vec<f64>, ridge: f64, gap: f64, max_iterations: usize))
 }
 
 #[pymethods]
@@ -76,7 +85,7 @@ impl Selector {
         let measure = || settings.getattr("measure")?.extract::<Option<Measure>>()?.map(Measure::boxed).transpose();
         macro_rules! focuss {
             ($selector:expr) => {
-                configured!($selector, settings; non_negative; restarts: usize, max_iterations: usize, seed: u64, start: Vec<Complex64>).erased()
+                configured!(started!($selector, settings), settings; non_negative; restarts: usize, max_iterations: usize, seed: u64).erased()
             };
         }
         Ok(Self(match kind {

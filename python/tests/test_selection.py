@@ -66,6 +66,8 @@ def test_settings_reach_the_selectors(rng):
         assert np.allclose(bs.select(A, b, selector, **stop).to_dense(), scipy.optimize.nnls(A, b)[0])
     lasso = bs.select(np.eye(3), [3, 3, -3], bs.Lasso(weights=[0, 1, 2], ridge=1, start=[1, 1, 1]), penalty=1)
     assert np.allclose(lasso.to_dense(), [1.5, 1, -0.5]) and lasso.duality_gap < 1e-6
+    assert np.allclose([fit.penalty for fit in bs.lasso_path(np.eye(2), [3, -1])], [3, 1, 0])
+    assert np.allclose(bs.lasso_path(np.eye(2), [3, -1], [2, 0.5])[1].to_dense(), [2.5, -0.5])
     shrunk = bs.select(np.eye(2), [3, 0.2], bs.RegularizedFocuss(measure=1.0, lam=1.0), tol=0)
     assert np.allclose(shrunk.to_dense(), [2.5, 0])
     assert bs.select(A, b, bs.Bmp(max_iterations=3), tol=0).iterations == 3
