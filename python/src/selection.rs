@@ -94,8 +94,8 @@ pub fn lasso_path<'py>(
         let (typed, array) = (dict.typed::<T>()?, signal.extract::<PyReadonlyArray1<T>>()?);
         let signal = array.as_slice()?;
         let path = dict.explain(inline(py, None, |watch| match &penalties {
-            Some(penalties) => lasso.watching(watch).path_at(typed, signal, penalties),
-            None => lasso.watching(watch).path(typed, signal, stop),
+            Some(penalties) => lasso.watched(watch).path_at(typed, signal, penalties),
+            None => lasso.watched(watch).path(typed, signal, stop),
         }))?;
         path.iter().map(|fit| fields!(py, fit, vector(py, fit.coefficients()), typed.atom_count())).collect()
     })
