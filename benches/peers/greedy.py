@@ -1,5 +1,6 @@
-"""The pursuits beside SPAMS and scikit-learn."""
+"""The pursuits on jobs that `drawn` leaves out: a tolerance, one signal, threads and complex numbers."""
 
+import argparse
 import warnings
 from functools import partial
 
@@ -9,7 +10,6 @@ from harness import (
     CAMERA,
     Array,
     Timing,
-    gaussian,
     grey,
     heading,
     in_turn,
@@ -43,39 +43,14 @@ def dct_patches() -> Array:
     return unit(np.kron(line, line))
 
 
-def beside_spams(case: str, atoms: Array, signals: Array, sparsity: int, tolerance: float = 0.0) -> Timing:
-    """Prints ORMP's and MMP's rows, and returns MMP's timing."""
-    options = ("--sparsity", sparsity, "--tolerance", tolerance)
-    peer, ormp, mmp = in_turn(
-        partial(spams_omp, atoms, signals, sparsity, tolerance),
-        *(partial(ours, selector, "batch", atoms, signals, *options) for selector in ("ormp", "mmp")),
-    )
-    for own in (ormp, mmp):
-        row(f"{own.name} {case}", own, peer, signals.shape[1])
-    return mmp
-
-
-def batches() -> None:
-    heading("Batches, set-up included, per signal")
-    for shape, count in BATCHES.items():
-        for dtype in (np.float64, np.float32):
-            atoms, signals = problem(shape, count, dtype)
-            mmp = beside_spams(label(shape, dtype), atoms, signals, shape[2])
-            if dtype is np.float64 and shape[0] <= 256:
-                row(f"mmp {label(shape, dtype)}", mmp, sklearn_omp(atoms, signals, shape[2], True), count)
+def denoising() -> None:
+    heading("Noisy patches over a DCT, to a tolerance, per signal")
     picture = grey(CAMERA)
     noisy = patches(picture + 25 * np.random.default_rng(0).standard_normal(picture.shape))[0]
     for dtype in (np.float64, np.float32):
-        case = f"denoising patches {np.dtype(dtype).name}"
-        beside_spams(case, dct_patches().astype(dtype), noisy.astype(dtype), 64, 230)
-
-
-def noise() -> None:
-    heading("Batches of pure noise, whose picks are the hardest to guess ahead")
-    for shape, count in BATCHES.items():
-        for dtype in (np.float64, np.float32):
-            signals = gaussian((shape[0], count), dtype, np.random.default_rng(0))
-            beside_spams(label(shape, dtype), problem(shape, 1, dtype)[0], signals, shape[2])
+        atoms, signals = dct_patches().astype(dtype), noisy.astype(dtype)
+        own = partial(ours, "ormp", "batch", atoms, signals, "--sparsity", 64, "--tolerance", 230)
+        row(np.dtype(dtype).name, *in_turn(own, partial(spams_omp, atoms, signals, 64, 230)), signals.shape[1])
 
 
 def single() -> None:
@@ -106,3 +81,11 @@ def itself() -> None:
             assert threaded.residual == batch.residual and all(other.residual < 0.1 for other in others)
             ratios = [batch.seconds / threaded.seconds, *(other.seconds / batch.seconds for other in others)]
             print(f"| {label(shape, real)} |", *(f"{ratio:.2f}× |" for ratio in ratios), flush=True)
+
+
+def main(options: list[str]) -> None:
+    tables = {table.__name__: table for table in (denoising, single, itself)}
+    parser = argparse.ArgumentParser(prog="greedy", description=__doc__)
+    parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
+    for name in parser.parse_args(options).tables:
+        tables[name]()

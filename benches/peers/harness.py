@@ -65,13 +65,13 @@ def ours(
 
 
 def fastest(work: Callable[[], Result]) -> tuple[float, Result]:
-    """The least time over at least two runs and `patience`, or of one run of over 2 s, as in the worker."""
+    """The least time over at least two runs and `patience`, or of one run of ten times that, as in the worker."""
     least, runs, began = np.inf, 0, time.perf_counter()
     while True:
         start = time.perf_counter()
         result = work()
         least, runs = min(least, time.perf_counter() - start), runs + 1
-        if least > 2 or (runs >= 2 and time.perf_counter() - began > patience):
+        if least > 10 * patience or (runs >= 2 and time.perf_counter() - began > patience):
             return least, result
 
 

@@ -4,111 +4,99 @@ use std::sync::OnceLock;
 
 use nalgebra::DMatrix;
 
-use super::panels::Panels;
-use super::slots::Slots;
-use crate::kernel::matrix::{self, FEW};
-use crate::kernel::quantized::{LONGEST, Quantized, Quantizer};
+use crate::kernel::quantized::{Quantized, Quantizer};
 use crate::kernel::vector::{self, Columns};
-use crate::kernel::{Buffer, CACHE_BYTES, Element, padded};
-
-/// The size of the widest vector, and of a cache line.
-const VECTOR_BYTES: usize = 64;
+use crate::kernel::{Element, Real, padded};
+use crate::plan::Machine;
+use crate::tables::Tables;
 
 pub struct Dense<T: Element> {
-    matrix: DMatrix<T>,
-    screen: OnceLock<Quantized>,
-    /// See [`Self::measure_crowding`].
+    pub tables: Tables<T>,
+    /// About how many atoms lie too near each one for the screen to tell them apart.
     pub crowding: f64,
-    adjoint: OnceLock<Buffer<T>>,
-    pub panels: Panels<T>,
-    pub slots: OnceLock<Slots<T>>,
+    screen: OnceLock<Quantized>,
+    single: OnceLock<SingleCopy<T>>,
+}
+
+/// The unit atoms in single precision.
+pub struct SingleCopy<T: Element> {
+    pub tables: Tables<T::Single>,
+    /// All ones.
+    pub gains: Vec<f32>,
 }
 
 impl<T: Element> Dense<T> {
     pub fn new(matrix: DMatrix<T>, screen: Option<Quantized>) -> Self {
-        let (panels, crowding) = (Panels::new(matrix.ncols()), Self::measure_crowding(&matrix));
-        let screen = screen.map_or_else(OnceLock::new, OnceLock::from);
-        Self { matrix, screen, crowding, adjoint: OnceLock::new(), panels, slots: OnceLock::new() }
-    }
-
-    /// Whether a matrix of this shape gains from a screen, which a small or very flat one does not.
-    fn suits_screen(rows: usize, count: usize) -> bool {
-        let (len, saved) = (rows * T::PARTS, size_of::<T::Part>() - 1);
-        len * count * saved > CACHE_BYTES / 3 && rows * size_of::<T>() > VECTOR_BYTES && len <= LONGEST && count >= 32
-    }
-
-    /// About how many atoms lie too near each one for the screen to tell them apart, as on a fine
-    /// grid. It is judged from the angles between a few consecutive columns, and only bears on speed.
-    fn measure_crowding(matrix: &DMatrix<T>) -> f64 {
-        const PAIRS: usize = 8;
-        let (rows, count) = matrix.shape();
-        if !Self::suits_screen(rows, count) {
-            return 0.0;
-        }
-        let columns = Columns::packed(matrix.as_slice(), rows);
-        let sine = |pair: usize| {
-            let first = (2 * pair + 1) * count / (2 * PAIRS);
-            let (a, b) = (columns.column(first), columns.column(first + 1));
-            let cosine = vector::dot(a, b).power().sqrt() / (vector::norm(a) * vector::norm(b));
-            if cosine.is_finite() { (1.0 - cosine * cosine).max(1e-12).sqrt() } else { 1.0 }
-        };
-        (PAIRS as f64 / (0..PAIRS).map(sine).sum::<f64>() - 2.0).max(0.0)
+        let (crowding, screen) = (crowding(&matrix), screen.map_or_else(OnceLock::new, OnceLock::from));
+        Self { tables: Tables::new(matrix), crowding, screen, single: OnceLock::new() }
     }
 
     /// What makes the screen during the first read of a matrix that will not stay in cache.
     pub fn quantizer(matrix: &DMatrix<T>) -> Option<Quantizer<T::Part>> {
-        let ((rows, count), bytes) = (matrix.shape(), size_of_val(matrix.as_slice()));
-        // ORMP does without the screen on a crowded matrix that the last-level cache holds.
-        let may_go_unused = bytes <= 8 * CACHE_BYTES && Self::measure_crowding(matrix) > 8.0;
-        (Self::suits_screen(rows, count) && bytes > CACHE_BYTES && !may_go_unused)
-            .then(|| Quantizer::new(rows * T::PARTS, count))
+        let (rows, count) = matrix.shape();
+        let at_once = Machine::this().screens_at_once::<T>(rows, count, || crowding(matrix));
+        at_once.then(|| Quantizer::new(rows * T::PARTS, count))
     }
 
-    pub fn has_screen(&self) -> bool {
-        Self::suits_screen(self.matrix.nrows(), self.matrix.ncols())
-    }
-
-    /// The unit atoms in one byte per part, if the matrix gains from that.
-    pub fn screen(&self, gains: &[T::Part]) -> Option<&Quantized> {
-        let build = || {
-            let mut quantizer = Quantizer::new(self.matrix.nrows() * T::PARTS, self.matrix.ncols());
-            quantizer.push(bytemuck::cast_slice(self.matrix.as_slice()), &gains[..self.matrix.ncols()]);
+    /// The unit atoms in one byte per part, built if need be.
+    pub fn screen_of_any_size(&self, gains: &[T::Part]) -> &Quantized {
+        self.screen.get_or_init(|| {
+            let (columns, count) = (self.columns(), self.tables.matrix.count());
+            let mut quantizer = Quantizer::new(columns.rows * T::PARTS, count);
+            quantizer.push(bytemuck::cast_slice(columns.data), &gains[..count]);
             quantizer.finish()
-        };
-        self.has_screen().then(|| self.screen.get_or_init(build))
+        })
+    }
+
+    /// [`Self::screen_of_any_size`], if a matrix of this shape gains from it.
+    pub fn screen(&self, gains: &[T::Part]) -> Option<&Quantized> {
+        let suits = Machine::this().suits_screen::<T>(self.columns().rows, self.tables.matrix.count());
+        suits.then(|| self.screen_of_any_size(gains))
+    }
+
+    /// The copy that a double-precision batch searches, built if need be.
+    pub fn single(&self, gains: &[T::Part]) -> &SingleCopy<T> {
+        self.single.get_or_init(|| {
+            let (columns, count) = (self.columns(), self.tables.matrix.count());
+            let mut units = DMatrix::zeros(columns.rows, count);
+            for (atom, unit) in units.as_mut_slice().chunks_mut(columns.rows).enumerate() {
+                vector::write_converted(unit, gains[atom].wide(), columns.column(atom));
+            }
+            SingleCopy { tables: Tables::new(units), gains: vec![1.0; padded(count)] }
+        })
     }
 
     #[inline]
     pub fn columns(&self) -> Columns<'_, T> {
-        Columns::packed(self.matrix.as_slice(), self.matrix.nrows())
+        self.tables.matrix.columns()
     }
 
-    /// Aᴴ with padded columns, if the matrix is small or flat. Its products need no sums across
-    /// lanes, and can leave out rows.
+    /// Aᴴ with padded columns, if the matrix is small or flat.
     #[inline]
     pub fn adjoint(&self) -> Option<Columns<'_, T>> {
-        let (rows, count) = self.matrix.shape();
-        // One cache line more, or columns whose length is a power of two would compete for the same sets.
-        let stride = padded(count) + VECTOR_BYTES / size_of::<T>();
-        let build = || {
-            let mut adjoint = Buffer::zeros(stride * rows);
-            matrix::write_adjoint(self.columns(), &mut adjoint, stride);
-            adjoint
-        };
-        let kept = rows * size_of::<T>() <= VECTOR_BYTES || rows * padded(count) * size_of::<T>() <= CACHE_BYTES;
-        kept.then(|| Columns { data: self.adjoint.get_or_init(build), rows: padded(count), stride })
+        self.tables.matrix.adjoint()
     }
 
-    /// AᴴX, into padded columns. For up to [`FEW`] of those, the bits do not depend on their number.
+    /// AᴴX, into padded columns.
     pub fn correlate(&self, x: Columns<T>, out: &mut [T]) {
-        let (rows, count) = self.matrix.shape();
-        // A few products with long columns do not repay the transposition.
-        if (rows * size_of::<T>() <= 6 * VECTOR_BYTES || out.len() > FEW * padded(count))
-            && let Some(adjoint) = self.adjoint()
-        {
-            return matrix::product(adjoint, x, out);
-        }
-        matrix::adjoint_product(self.columns(), x, out, padded(count));
-        out.chunks_mut(padded(count)).for_each(|out| out[count..].fill(T::zero()));
+        self.tables.matrix.correlate(x, out);
     }
+}
+
+/// Judges [`Dense::crowding`] from the angles between a few consecutive columns, which are small on
+/// a fine grid. It only bears on speed.
+fn crowding<T: Element>(matrix: &DMatrix<T>) -> f64 {
+    const PAIRS: usize = 8;
+    let (rows, count) = matrix.shape();
+    if !Machine::this().suits_screen::<T>(rows, count) {
+        return 0.0;
+    }
+    let columns = Columns::packed(matrix.as_slice(), rows);
+    let sine = |pair: usize| {
+        let first = (2 * pair + 1) * count / (2 * PAIRS);
+        let (a, b) = (columns.column(first), columns.column(first + 1));
+        let cosine = vector::dot(a, b).power().sqrt() / (vector::norm(a) * vector::norm(b));
+        if cosine.is_finite() { (1.0 - cosine * cosine).max(1e-12).sqrt() } else { 1.0 }
+    };
+    (PAIRS as f64 / (0..PAIRS).map(sine).sum::<f64>() - 2.0).max(0.0)
 }

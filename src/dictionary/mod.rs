@@ -5,14 +5,11 @@ mod backend;
 mod checked;
 mod compiled;
 mod dense;
-mod gram;
 mod groups;
 mod mask;
 mod operator;
-mod panels;
 mod prepare;
 mod reduction;
-mod slots;
 mod sparse;
 mod store;
 mod structure;
@@ -30,12 +27,11 @@ pub(crate) use self::backend::Backend;
 pub(crate) use self::checked::checking;
 use self::checked::once;
 pub(crate) use self::compiled::Dictionaries;
-pub(crate) use self::gram::Gram;
+pub(crate) use self::dense::Dense;
 pub(crate) use self::groups::Groups;
 pub(crate) use self::mask::Mask;
 pub use self::operator::{AtomInfo, Operator, check_adjoint};
 pub(crate) use self::reduction::{Fixed, Reduced};
-pub(crate) use self::slots::Slots;
 pub(crate) use self::sparse::Nonzeros;
 pub(crate) use self::store::Store;
 use self::structure::Structure;
@@ -46,7 +42,9 @@ use crate::error::{require, require_fit};
 use crate::kernel::scaling::shifted_element;
 use crate::kernel::{Real, padded, vectorized};
 use crate::limits::zeros;
+use crate::plan::{Plan, Settings};
 use crate::signal::Signals;
+pub(crate) use crate::tables::Gram;
 use crate::{Error, Scalar, Signal};
 
 /// The atoms to choose from: the columns of a matrix A, stored or computed on demand.
@@ -68,6 +66,7 @@ use crate::{Error, Scalar, Signal};
 pub struct Dictionary<T: Scalar> {
     store: Arc<Store<T>>,
     structure: Option<Arc<Structure<T>>>,
+    pub(crate) settings: Settings,
 }
 
 impl<T: Scalar> Dictionary<T> {
@@ -126,8 +125,27 @@ impl<T: Scalar> Dictionary<T> {
         T::dictionaries().store_operator(Arc::new(operator)).map(Self::from_store)
     }
 
+    /// Limits the memory of the tables that a call builds from a matrix to speed itself up: G = AᴴA,
+    /// which takes n² numbers, and copies of A. The default is 1 GiB, or 256 MiB on a 32-bit machine.
+    ///
+    /// A large batch keeps as much of G as fits and computes the rest as it goes, so a lower limit
+    /// costs only time. The copy of one byte per entry that a large matrix always has is not counted.
+    #[must_use]
+    pub fn with_table_limit(mut self, bytes: usize) -> Self {
+        self.settings.table_bytes = bytes;
+        self
+    }
+
+    /// For tests: every call follows this plan, as far as that has a meaning.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_plan(mut self, plan: Plan) -> Self {
+        self.settings.forced = Some(plan);
+        self
+    }
+
     fn from_store(store: Store<T>) -> Self {
-        Self { store: Arc::new(store), structure: None }
+        Self { store: Arc::new(store), structure: None, settings: Settings::default() }
     }
 
     pub(crate) fn from_recipe(recipe: Recipe<T>) -> Result<Self, Error> {

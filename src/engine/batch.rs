@@ -20,7 +20,7 @@ pub fn batch<T: Scalar>(
 
     // Long enough to be worth a task and to fill GEMM's blocks, short enough to balance the threads.
     let work = rows.saturating_mul(atoms);
-    let shortest = match (job.selector.profile().is_pursuit(), route.is_some_and(|route| route.in_products)) {
+    let shortest = match (job.selector.profile().is_pursuit(), route.is_some_and(|route| route.plan.in_products)) {
         (true, true) => ((1 << 20) / work).clamp(64, 192),
         (true, false) => ((1 << 18) / work).clamp(1, 64),
         (false, _) => 1,

@@ -95,7 +95,7 @@ impl<T: Scalar> Case<'_, T> {
         let snapshots = self.goal.shape.signals;
         let route = run.route(if run.joint { Load::Joint(snapshots) } else { Load::Separate(1) })?;
         let check = |snapshots| check_size::<T>("correlations of a joint selection", store.count, snapshots);
-        if route.compresses {
+        if route.plan.compresses {
             let compressed = Compressed::new(self.signals, self.goal);
             check(compressed.goal.shape.signals)?;
             let mut fit = run.solve_one(route, Loaded::alone(&compressed.signals, &compressed.goal), self.scratch)?;

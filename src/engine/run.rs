@@ -5,8 +5,8 @@ use crate::dictionary::{Fixed, Mask, Store, Twins};
 use crate::fit::Fit;
 use crate::kernel::scaling::Scaled;
 use crate::kernel::{Buffer, vector};
-use crate::plan::{Call, Load, Route};
-use crate::problem::{Block, Goal, Scratch, Shape};
+use crate::plan::Load;
+use crate::problem::{Block, Goal, Route, Scratch, Shape};
 use crate::watch::Monitor;
 use crate::{BasisSelector, Error, Scalar};
 
@@ -44,8 +44,8 @@ impl<'a, T: Scalar> Run<'a, T> {
 
     /// The route that suits these columns.
     pub fn route(&self, load: Load) -> Result<Route<'a, T>, Error> {
-        let call = Call { store: self.store, profile: self.job.selector.profile(), budget: self.job.stop.parts().1 };
-        Ok(Route::choose(&call, load))
+        let Job { dict, selector, stop, .. } = self.job;
+        Route::prepare(self.store, &dict.settings, selector.profile(), stop.parts().1, load, self.monitor)
     }
 
     /// This run and its route, for so many signals that each have their own support. There is no
@@ -97,11 +97,22 @@ impl<'a, T: Scalar> Run<'a, T> {
         scratch: &Scratch,
         work: impl FnOnce(&Block<T>) -> Result<R, Error>,
     ) -> Result<R, Error> {
-        let (Self { store, monitor, traced, .. }, Route { gram, screen, .. }) = (*self, route);
+        let (Self { store, monitor, traced, .. }, Route { plan, gram, screen }) = (*self, route);
         scratch.lend(|Correlations::<T>(correlations)| {
-            let mut block =
-                Block { store, masks, gram, screen, signals, goals, correlations: None, traced, monitor, scratch };
-            if route.in_products {
+            let mut block = Block {
+                store,
+                plan,
+                masks,
+                gram,
+                screen,
+                signals,
+                goals,
+                correlations: None,
+                traced,
+                monitor,
+                scratch,
+            };
+            if block.needs_correlations() {
                 block.correlate(spread, correlations.reuse(signals.len() / store.rows * block.stride()));
                 block.correlations = Some(correlations);
             }

@@ -11,8 +11,7 @@ use crate::dictionary::{Atoms, Mask, Twins};
 use crate::fit::Fit;
 use crate::kernel::scaling::{make_safe, make_safe_given};
 use crate::kernel::{Buffer, vector};
-use crate::plan::Route;
-use crate::problem::{Block, Goal, Scratch};
+use crate::problem::{Block, Goal, Route, Scratch};
 use crate::signal::Signals;
 use crate::{BasisSelector, Error, Scalar};
 
@@ -46,8 +45,11 @@ impl<T: Scalar> Queue<T> {
     ) -> Result<(), Error> {
         let rows = signals.rows();
         // Enough signals for GEMM to reach its speed, but few enough for their products to stay in cache.
-        let wanted =
-            if route.is_some_and(|route| route.in_products) { (rows / 2).clamp(48, 192).min(columns.len()) } else { 1 };
+        let wanted = if route.is_some_and(|route| route.plan.in_products) {
+            (rows / 2).clamp(48, 192).min(columns.len())
+        } else {
+            1
+        };
         self.signals.reuse(wanted * rows);
         self.given.reuse(if observed.is_some() || run.fixed().is_some() { wanted * rows } else { 0 });
         self.masks.resize_with(self.masks.len().max(observed.map_or(0, |_| wanted)), Mask::default);

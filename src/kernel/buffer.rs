@@ -88,13 +88,13 @@ impl<T: Element> Deref for Buffer<T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        bytemuck::cast_slice(&self.parts[self.start..][..self.len * T::PARTS])
+        bytemuck::cast_slice(&self.parts[self.start..self.start + self.len * T::PARTS])
     }
 }
 
 impl<T: Element> DerefMut for Buffer<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut self.parts[self.start..][..self.len * T::PARTS])
+        bytemuck::cast_slice_mut(&mut self.parts[self.start..self.start + self.len * T::PARTS])
     }
 }

@@ -3,11 +3,29 @@
 use fearless_simd::Simd;
 
 use super::vector::Columns;
-use super::{Element, Lanes, vectorized};
+use super::{Element, Lanes, sums, vectorized};
 
 /// `out` += Σ `weights[i]`·(column `which[i]`), or column `i` if `which` is `None`.
 pub fn add_combination<T: Element>(out: &mut [T], a: Columns<T>, which: Option<&[usize]>, weights: &[T]) {
+    if weights.len() > sums::BLOCK {
+        return add_long_combination(out, a, which, weights);
+    }
     vectorized!(simd => add_combination_in(simd, out, a, which, weights))
+}
+
+#[cold]
+fn add_long_combination<T: Element>(out: &mut [T], a: Columns<T>, which: Option<&[usize]>, weights: &[T]) {
+    sums::by_blocks(weights.len(), out, |terms, out| {
+        if terms.start > 0 {
+            out.fill(T::zero());
+        }
+        match which {
+            Some(which) => add_combination(out, a, Some(&which[terms.clone()]), &weights[terms]),
+            None => {
+                add_combination(out, Columns { data: &a.data[terms.start * a.stride..], ..a }, None, &weights[terms])
+            }
+        }
+    });
 }
 
 #[inline(always)]

@@ -29,6 +29,9 @@ pub(crate) trait Element: Number {
     /// A unit vector at this squared distance from a span, or less, lies in it to rounding.
     const DEPENDENT: f64 = (32.0 * Self::EPS) * (32.0 * Self::EPS);
 
+    /// The same kind of number in single precision.
+    type Single: Element<Part = f32>;
+
     /// Real numbers drop `im`.
     fn from_parts(re: Self::Part, im: Self::Part) -> Self;
 
@@ -98,6 +101,8 @@ macro_rules! real {
             type Wide = f64;
             const PARTS: usize = 1;
 
+            type Single = f32;
+
             #[inline(never)]
             fn faer() -> &'static dyn Faer<Self> {
                 &()
@@ -112,6 +117,8 @@ macro_rules! real {
         impl Element for Complex<$real> {
             type Wide = Complex<f64>;
             const PARTS: usize = 2;
+
+            type Single = Complex<f32>;
 
             #[inline(never)]
             fn faer() -> &'static dyn Faer<Self> {

@@ -65,15 +65,6 @@ impl<S: Simd, T: Element> Lanes<S, T> {
         T::from_parts(parts[position], im)
     }
 
-    /// Writes one number of a split table.
-    #[inline(always)]
-    pub fn write_split(parts: &mut [T::Part], position: usize, value: T) {
-        parts[position] = value.real();
-        if T::COMPLEX {
-            parts[position + Self::LEN] = value.imaginary();
-        }
-    }
-
     /// Loads the first `LEN` numbers.
     #[inline(always)]
     pub fn load(simd: S, values: &[T]) -> Self {
@@ -179,14 +170,14 @@ pub struct Best {
 }
 
 /// A running argmax over consecutive vectors of scores, at most 2²² in all. NaN never wins.
-pub struct Leader<S: Simd, T: Element> {
+pub struct ArgMax<S: Simd, T: Element> {
     scores: Reals<S, T>,
     /// Offset by [`Real::UNIT_SPACING`].
     indices: Reals<S, T>,
     next: Reals<S, T>,
 }
 
-impl<S: Simd, T: Element> Leader<S, T> {
+impl<S: Simd, T: Element> ArgMax<S, T> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
         let first = Lanes::<S, T>::lane_numbers(simd) + T::Part::UNIT_SPACING;
@@ -199,6 +190,24 @@ impl<S: Simd, T: Element> Leader<S, T> {
         // Not a second select, which would make each vector wait for the comparison before it.
         self.scores = self.scores.max_precise(scores);
         self.next += T::Part::from(Lanes::<S, T>::LEN as u8);
+    }
+
+    /// Puts the state aside, for [`Self::resume`].
+    #[inline(always)]
+    pub fn suspend(&self, state: &mut [[T::Part; 16]; 2]) {
+        self.scores.store_slice(&mut state[0][..Lanes::<S, T>::LEN]);
+        self.indices.store_slice(&mut state[1][..Lanes::<S, T>::LEN]);
+    }
+
+    /// Takes up a suspended search, for [`Self::best`] alone.
+    #[inline(always)]
+    pub fn resume(simd: S, [scores, indices]: &[[T::Part; 16]; 2]) -> Self {
+        let (lanes, next) = (Lanes::<S, T>::LEN, SimdBase::splat(simd, Real::narrow(f64::INFINITY)));
+        Self {
+            scores: SimdBase::from_slice(simd, &scores[..lanes]),
+            indices: SimdBase::from_slice(simd, &indices[..lanes]),
+            next,
+        }
     }
 
     #[inline(always)]

@@ -13,14 +13,16 @@ pub mod quantized;
 pub mod scaling;
 pub mod scores;
 mod shuffles;
+pub mod sums;
 mod tiles;
 pub mod vector;
 
 pub use buffer::{Buffer, allocated_bytes, padded, refill};
 pub(crate) use element::{Element, Real};
-pub use lanes::{Best, Lanes, Leader, Reals};
+pub use lanes::{ArgMax, Best, Lanes, Reals};
 pub(crate) use level::vectorized;
-pub use level::{CACHE_BYTES, level, prefetch, prefetch_ahead, prefetch_beyond};
+pub use level::{LEVEL_VARIABLE, caches, level, prefetch_ahead, prefetch_beyond, unknown_level, vector_bytes};
 pub use pages::Pages;
 pub use peaks::Peaks;
+pub use sums::Sum;
 pub use tiles::holds_sixteen_sums;

@@ -15,13 +15,8 @@ pub struct Scaled {
 
 /// value·2^shift, for any shift.
 #[inline]
-pub fn shifted(mut value: f64, mut shift: i32) -> f64 {
-    while shift != 0 {
-        let step = shift.clamp(-1000, 1000);
-        value *= f64::from_bits(((1023 + step) as u64) << 52);
-        shift -= step;
-    }
-    value
+pub fn shifted(value: f64, shift: i32) -> f64 {
+    if shift == 0 { value } else { libm::scalbn(value, shift) }
 }
 
 /// value·2^shift, part by part.
@@ -59,7 +54,7 @@ fn rescale<T: Element>(x: &mut [T]) -> Result<Scaled, usize> {
     if largest == 0.0 {
         return Ok(Scaled::default());
     }
-    let shift = largest.log2().floor() as i32;
+    let shift = libm::ilogb(largest);
     x.iter_mut().for_each(|x| *x = shifted_element(*x, -shift));
     Ok(Scaled { shift, norm: energy(x).sqrt() })
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use fearless_simd::prelude::*;
 
-use super::{Best, Element, Lanes, Leader, Real, Reals, vectorized};
+use super::{ArgMax, Best, Element, Lanes, Real, Reals, vectorized};
 
 /// How a pursuit ranks an atom with correlation α and squared projected norm d.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,7 +46,7 @@ pub fn best<T: Element>(rule: Rule, correlations: &[T], remaining: &[T::Part]) -
     (best, least)
 }
 
-/// Searches blocks that are short enough for a [`Leader`], each given with its start.
+/// Searches blocks that are short enough for an [`ArgMax`], each given with its start.
 fn best_of_blocks<V>(values: &[V], mut search: impl FnMut(usize, &[V]) -> Best) -> Best {
     const BLOCK: usize = 1 << 20;
     let mut best = Best::default();
@@ -70,7 +70,7 @@ fn best_in<S: Simd, T: Element>(
     let lanes = Lanes::<S, T>::LEN;
     let zero = Lanes::<S, T>::zero(simd).re;
     let unavailable = <Reals<S, T>>::splat(simd, Real::narrow(f64::NEG_INFINITY));
-    let (mut leader, mut least) = (Leader::<S, T>::new(simd), -unavailable);
+    let (mut argmax, mut least) = (ArgMax::<S, T>::new(simd), -unavailable);
     for (vector, remaining) in remaining.chunks_exact(lanes).enumerate() {
         let remaining = <Reals<S, T>>::from_slice(simd, remaining);
         let (mut at, mut power) = (vector * lanes, zero);
@@ -83,10 +83,10 @@ fn best_in<S: Simd, T: Element>(
             at += stride;
         }
         let available = remaining.simd_gt(unavailable);
-        leader.offer(available.select(rule.score::<S, T>(power, remaining), zero));
+        argmax.offer(available.select(rule.score::<S, T>(power, remaining), zero));
         least = least.min(available.select(remaining, least));
     }
-    (leader.best(), least.reduce_min().wide())
+    (argmax.best(), least.reduce_min().wide())
 }
 
 /// The entry of largest modulus, among padded ones, with its squared modulus.
@@ -96,11 +96,11 @@ pub fn largest<T: Element>(values: &[T]) -> Best {
 
 #[inline(always)]
 fn largest_in<S: Simd, T: Element>(simd: S, values: &[T]) -> Best {
-    let mut leader = Leader::<S, T>::new(simd);
+    let mut argmax = ArgMax::<S, T>::new(simd);
     for values in values.chunks_exact(Lanes::<S, T>::LEN) {
-        leader.offer(Lanes::load(simd, values).power());
+        argmax.offer(Lanes::load(simd, values).power());
     }
-    leader.best()
+    argmax.best()
 }
 
 /// Takes the squared moduli of `w` from `remaining`, entry by entry.

@@ -1,8 +1,11 @@
 //! Products with a few columns. GEMM first copies its operands into a layout of its own, which for
 //! these shapes costs about as much as the product.
 
+use std::ops::Range;
+
 use fearless_simd::Simd;
 
+use super::level::{PREFETCH_BYTES, prefetch_at};
 use super::shuffles::sums_across;
 use super::vector::Columns;
 use super::{Element, Lanes, Real, Reals, prefetch_ahead, vectorized};
@@ -19,47 +22,62 @@ pub fn starts(len: usize, width: usize) -> impl Iterator<Item = usize> {
     (0..len.div_ceil(width)).map(move |block| (block * width).min(len.saturating_sub(width)))
 }
 
-/// AX into packed columns, for an A with padded columns and an X with at least four.
-pub fn product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T]) {
-    vectorized!(simd => product_in(simd, a, x, out))
+/// AX into columns that lie `stride` apart, for an A whose columns are whole pairs of vectors. Each
+/// entry is one chain of multiply-adds, so its bits do not depend on the other rows of A or columns of X.
+pub fn product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T], stride: usize) {
+    vectorized!(simd => product_in(simd, a, x, out, stride))
 }
 
 #[inline(always)]
-fn product_in<S: Simd, T: Element>(simd: S, a: Columns<T>, x: Columns<T>, out: &mut [T]) {
-    if holds_sixteen_sums::<S, T>() && a.rows.is_multiple_of(4 * Lanes::<S, T>::LEN) {
-        product_by::<S, T, 4>(simd, a, x, out);
-    } else if T::COMPLEX && !holds_sixteen_sums::<S, T::Part>() {
-        product_by::<S, T, 1>(simd, a, x, out);
-    } else {
-        product_by::<S, T, 2>(simd, a, x, out);
+fn product_in<S: Simd, T: Element>(simd: S, a: Columns<T>, x: Columns<T>, out: &mut [T], stride: usize) {
+    let (count, is_cramped) = (x.count(), const { T::COMPLEX && !holds_sixteen_sums::<S, T::Part>() });
+    for row in (0..a.rows).step_by(if is_cramped { 1 } else { 2 } * Lanes::<S, T>::LEN) {
+        let (strip, out, mut done) = (a.rows_in(row..a.rows), &mut out[row..], 0);
+        while done < count {
+            done += if const { T::COMPLEX && !holds_sixteen_sums::<S, T::Part>() } {
+                product_tile::<S, T, 1, 4>(simd, strip, x, done..count, out, stride)
+            } else if const { holds_sixteen_sums::<S, T>() } && count - done >= 8 {
+                product_tile::<S, T, 2, 8>(simd, strip, x, done..count, out, stride)
+            } else {
+                product_tile::<S, T, 2, 4>(simd, strip, x, done..count, out, stride)
+            };
+        }
     }
 }
 
-/// Tiles of `V` vectors by four columns.
+/// `V` vectors by the first `C` of some columns, the last of which is repeated if need be. Returns `C`.
 #[inline(always)]
-fn product_by<S: Simd, T: Element, const V: usize>(simd: S, a: Columns<T>, x: Columns<T>, out: &mut [T]) {
-    let (lanes, count) = (Lanes::<S, T>::LEN, x.count());
-    for row in starts(a.rows, V * lanes) {
-        for first in starts(count, 4) {
-            let weights: [&[T]; 4] = x.several(first);
-            let mut sums = [[Lanes::zero(simd); V]; 4];
-            for inner in 0..x.rows {
-                let strip = &a.data[inner * a.stride + row..][..V * lanes];
-                for (sums, weights) in sums.iter_mut().zip(weights) {
-                    let weight = Lanes::splat(simd, weights[inner]);
-                    for (sum, strip) in sums.iter_mut().zip(strip.chunks_exact(lanes)) {
-                        *sum = sum.add_product(Lanes::load(simd, strip), weight);
-                    }
-                }
-            }
-            for (column, sums) in sums.into_iter().enumerate() {
-                let out = &mut out[(first + column) * a.rows + row..][..V * lanes];
-                for (sum, out) in sums.into_iter().zip(out.chunks_exact_mut(lanes)) {
-                    sum.store(out);
-                }
+fn product_tile<S: Simd, T: Element, const V: usize, const C: usize>(
+    simd: S,
+    a: Columns<T>,
+    x: Columns<T>,
+    columns: Range<usize>,
+    out: &mut [T],
+    stride: usize,
+) -> usize {
+    let lanes = Lanes::<S, T>::LEN;
+    let column = |offset: usize| (columns.start + offset).min(columns.end - 1);
+    let (mut weights, mut sums) = ([x.column(column(0)); C], [[Lanes::zero(simd); V]; C]);
+    weights.iter_mut().enumerate().for_each(|(offset, weights)| *weights = x.column(column(offset)));
+    // An A of one strip is a piece of a large table, whose next piece follows it in memory.
+    let ahead = if a.stride == V * lanes { PREFETCH_BYTES } else { 0 };
+    for inner in 0..x.rows {
+        let strip = &a.data[inner * a.stride..][..V * lanes];
+        prefetch_at::<S, T, true>(simd, strip, ahead);
+        for (sums, weights) in sums.iter_mut().zip(weights) {
+            let weight = Lanes::splat(simd, weights[inner]);
+            for (sum, strip) in sums.iter_mut().zip(strip.chunks_exact(lanes)) {
+                *sum = sum.add_product(Lanes::load(simd, strip), weight);
             }
         }
     }
+    for (offset, sums) in sums.into_iter().enumerate() {
+        let out = &mut out[column(offset) * stride..][..V * lanes];
+        for (sum, out) in sums.into_iter().zip(out.chunks_exact_mut(lanes)) {
+            sum.store(out);
+        }
+    }
+    C
 }
 
 /// AᴴX into columns that lie `stride` apart, for an A of at least 16 rows and eight columns.
@@ -69,14 +87,18 @@ pub fn adjoint_product<T: Element>(a: Columns<T>, x: Columns<T>, out: &mut [T], 
 
 #[inline(always)]
 fn adjoint_product_in<S: Simd, T: Element>(simd: S, a: Columns<T>, x: Columns<T>, out: &mut [T], stride: usize) {
-    // A complex sum takes two registers.
-    let registers = if holds_sixteen_sums::<S, T::Part>() { 16 } else { 8 } / T::PARTS;
-    match (registers, x.count()) {
-        (16, 3..) => adjoint_product_by::<S, T, 4, 4, 16>(simd, a, x, out, stride),
-        (8.., 2..) => adjoint_product_by::<S, T, 4, 2, 8>(simd, a, x, out, stride),
-        (8.., _) => adjoint_product_by::<S, T, 8, 1, 8>(simd, a, x, out, stride),
-        (_, 2..) => adjoint_product_by::<S, T, 2, 2, 4>(simd, a, x, out, stride),
-        _ => adjoint_product_by::<S, T, 4, 1, 4>(simd, a, x, out, stride),
+    // Constant conditions, so that only the shapes that fit the registers are compiled.
+    if const { T::COMPLEX && !holds_sixteen_sums::<S, T::Part>() } {
+        match x.count() {
+            2.. => adjoint_product_by::<S, T, 2, 2, 4>(simd, a, x, out, stride),
+            _ => adjoint_product_by::<S, T, 4, 1, 4>(simd, a, x, out, stride),
+        }
+    } else if const { holds_sixteen_sums::<S, T>() } && x.count() >= 3 {
+        adjoint_product_by::<S, T, 4, 4, 16>(simd, a, x, out, stride);
+    } else if x.count() >= 2 {
+        adjoint_product_by::<S, T, 4, 2, 8>(simd, a, x, out, stride);
+    } else {
+        adjoint_product_by::<S, T, 8, 1, 8>(simd, a, x, out, stride);
     }
 }
 
@@ -128,7 +150,7 @@ fn adjoint_product_by<S: Simd, T: Element, const A: usize, const C: usize, const
     }
 }
 
-/// Σ(weight·a)² for each of the first `out.len()` columns, with weights of one if there are none.
+/// One block of [`super::matrix::energies`].
 pub fn energies<R: Real>(a: Columns<R>, weights: Option<&[R]>, out: &mut [R]) {
     vectorized!(simd => match (out.len(), weights) {
         (8.., None) => energies_by::<_, R, 8>(simd, a, None, out),

@@ -1,10 +1,15 @@
 //! Products of vectors with vectors and with columns.
 
+use std::ops::Range;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 
 pub use super::combination::add_combination;
-use super::{Element, Lanes, Real, Reals, vectorized};
+use super::{Element, Lanes, Real, Reals, Sum, vectorized};
+
+/// The terms of a block in an inner product. See [`super::sums`].
+const BLOCK: usize = 1024;
 
 /// Equally spaced columns in one slice.
 #[derive(Clone, Copy)]
@@ -38,6 +43,18 @@ impl<'a, T> Columns<'a, T> {
     pub fn count(&self) -> usize {
         self.data.len().div_ceil(self.stride)
     }
+
+    /// Some rows of every column.
+    #[inline(always)]
+    pub fn rows_in(&self, rows: Range<usize>) -> Self {
+        Self { data: self.data.get(rows.start..).unwrap_or_default(), rows: rows.len(), stride: self.stride }
+    }
+
+    /// Some of the columns.
+    #[inline(always)]
+    pub fn columns_in(&self, columns: Range<usize>) -> Self {
+        Self { data: &self.data[columns.start * self.stride..self.data.len().min(columns.end * self.stride)], ..*self }
+    }
 }
 
 /// Σ|x|², which may overflow or underflow: see [`super::scaling`].
@@ -51,12 +68,15 @@ pub fn norm<T: Element>(x: &[T]) -> f64 {
 
 #[inline(always)]
 pub fn energy_in<S: Simd, T: Element>(simd: S, x: &[T]) -> f64 {
-    // Summing by blocks keeps long single-precision vectors accurate.
-    let mut total = 0.0;
-    for block in cast_slice::<T, T::Part>(x).chunks(1024) {
-        total += dots_in(simd, [block], block)[0].wide();
-    }
-    total
+    let parts = cast_slice::<T, T::Part>(x);
+    if parts.len() <= BLOCK { short_dots_in(simd, [parts], parts)[0].wide() } else { long_energy(parts) }
+}
+
+#[inline(never)]
+fn long_energy<R: Real>(x: &[R]) -> f64 {
+    let mut total = Sum::default();
+    x.chunks(BLOCK).for_each(|block| total.add(energy(block)));
+    total.value()
 }
 
 /// aᴴx.
@@ -67,6 +87,24 @@ pub fn dot<T: Element>(a: &[T], x: &[T]) -> T {
 /// aᴴx for several `a` at once, which share the loads of `x`.
 #[inline(always)]
 pub fn dots_in<S: Simd, T: Element, const N: usize>(simd: S, a: [&[T]; N], x: &[T]) -> [T; N] {
+    if x.len() <= BLOCK { short_dots_in(simd, a, x) } else { long_dots(simd, a, x) }
+}
+
+#[inline(never)]
+fn long_dots<S: Simd, T: Element, const N: usize>(simd: S, a: [&[T]; N], x: &[T]) -> [T; N] {
+    let mut sums = [Sum::default(); N];
+    for (block, x) in x.chunks(BLOCK).enumerate() {
+        let dots = simd.vectorize(
+            #[inline(always)]
+            || short_dots_in(simd, a.map(|a| &a[block * BLOCK..]), x),
+        );
+        sums.iter_mut().zip(dots).for_each(|(sum, dot)| sum.add(dot));
+    }
+    sums.map(Sum::value)
+}
+
+#[inline(always)]
+fn short_dots_in<S: Simd, T: Element, const N: usize>(simd: S, a: [&[T]; N], x: &[T]) -> [T; N] {
     let (len, lanes) = (x.len(), Lanes::<S, T>::LEN);
     let mut dots = [T::zero(); N];
     if len < lanes {
@@ -101,14 +139,20 @@ pub fn dots_in<S: Simd, T: Element, const N: usize>(simd: S, a: [&[T]; N], x: &[
 
 /// `out` = Aᴴx over the first `out.len()` columns.
 pub fn correlate<T: Element>(a: Columns<T>, x: &[T], out: &mut [T]) {
+    correlate_some(a, None, x, out);
+}
+
+/// `out[i]` = (column `which[i]`)ᴴx, or column `i` if `which` is `None`.
+pub fn correlate_some<T: Element>(a: Columns<T>, which: Option<&[usize]>, x: &[T], out: &mut [T]) {
+    let column = |i: usize| a.column(which.map_or(i, |which| which[i]));
     vectorized!(simd => {
         let (groups, rest) = out.as_chunks_mut::<4>();
         for (group, out) in groups.iter_mut().enumerate() {
             let j = 4 * group;
-            *out = dots_in(simd, [a.column(j), a.column(j + 1), a.column(j + 2), a.column(j + 3)], x);
+            *out = dots_in(simd, [column(j), column(j + 1), column(j + 2), column(j + 3)], x);
         }
         for (j, out) in rest.iter_mut().enumerate() {
-            *out = dots_in(simd, [a.column(4 * groups.len() + j)], x)[0];
+            *out = dots_in(simd, [column(4 * groups.len() + j)], x)[0];
         }
     })
 }
@@ -133,6 +177,16 @@ pub fn add_scaled_in<S: Simd, T: Element>(simd: S, out: &mut [T], weight: T, x: 
 pub fn write_scaled<T: Element>(out: &mut [T], factor: T::Part, x: &[T]) {
     let (out, x) = (cast_slice_mut::<T, T::Part>(out), cast_slice::<T, T::Part>(x));
     vectorized!(_ => out.iter_mut().zip(x).for_each(|(out, &x)| *out = x * factor))
+}
+
+/// `out` = factor·x in another precision, for a result of about unit norm. Entries whose products
+/// could be subnormal, which is slow on some processors, become zero.
+pub fn write_converted<T: Element, U: Element>(out: &mut [U], factor: f64, x: &[T]) {
+    let (out, x) = (cast_slice_mut::<U, U::Part>(out), cast_slice::<T, T::Part>(x));
+    vectorized!(_ => for (out, x) in out.iter_mut().zip(x) {
+        let scaled = x.wide() * factor;
+        *out = Real::narrow(if scaled.abs() < 1e-18 { 0.0 } else { scaled });
+    })
 }
 
 /// x ← factor·x.
@@ -203,13 +257,6 @@ fn add_powers_in<S: Simd, T: Element, const N: usize>(simd: S, totals: &mut [T::
 pub fn subtract_outer<T: Element>(out: &mut [T], x: &[T], weights: &[T]) {
     vectorized!(simd => for (out, &weight) in out.chunks_exact_mut(x.len()).zip(weights) {
         add_scaled_in(simd, out, -weight, x);
-    })
-}
-
-/// Takes weights[i]·x from column `which[i]` of `out`.
-pub fn subtract_from_columns<T: Element>(out: &mut [T], which: &[usize], x: &[T], weights: &[T]) {
-    vectorized!(simd => for (&column, &weight) in which.iter().zip(weights) {
-        add_scaled_in(simd, &mut out[column * x.len()..][..x.len()], -weight, x);
     })
 }
 

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::kernel::{Best, Lanes, Leader, Real, vectorized};
+use crate::kernel::{ArgMax, Best, Lanes, Real, vectorized};
 
 /// Takes four columns, each times its weight, from `c`.
 pub fn subtract<R: Real>(c: &mut [R], terms: [(&[R], R); 4]) {
@@ -40,7 +40,7 @@ pub fn violators<R: Real>(c: &[R], bars: &[R], mirror: R, block: usize, noise: f
 
 #[inline(always)]
 fn violator_in<S: Simd, R: Real>(simd: S, c: &[R], bars: &[R], mirror: R) -> Best {
-    let (lanes, mut leader) = (Lanes::<S, R>::LEN, Leader::<S, R>::new(simd));
+    let (lanes, mut leader) = (Lanes::<S, R>::LEN, ArgMax::<S, R>::new(simd));
     for (c, bars) in c.chunks_exact(lanes).zip(bars.chunks_exact(lanes)) {
         let c = Lanes::load(simd, c).re;
         leader.offer(c.max(c * mirror) - Lanes::load(simd, bars).re);
@@ -56,7 +56,7 @@ pub fn first_to_enter<R: Real>(c: &[R], slopes: &[R], prices: &[R], level: R, mi
 
 #[inline(always)]
 fn first_to_enter_in<S: Simd, R: Real>(simd: S, inputs: [&[R]; 3], level: R, mirror: R, margin: R) -> Best {
-    let (zero, mut leader) = (Lanes::<S, R>::zero(simd).re, Leader::<S, R>::new(simd));
+    let (zero, mut leader) = (Lanes::<S, R>::zero(simd).re, ArgMax::<S, R>::new(simd));
     let [c, slopes, prices] = inputs.map(|values| values.chunks_exact(Lanes::<S, R>::LEN));
     for (c, (slope, price)) in c.zip(slopes.zip(prices)) {
         let (c, slope, price) = (Lanes::load(simd, c).re, Lanes::load(simd, slope).re, Lanes::load(simd, price).re);

@@ -113,7 +113,7 @@ pub fn method<T: Scalar>(
 pub fn picks_before_table<T: Scalar>(problem: &Problem<T>) -> Option<usize> {
     let (goal, atoms) = (&problem.goal, problem.atoms);
     let is_unlimited = goal.to_rounding && goal.penalty.is_none() && goal.budget >= atoms.count();
-    let has_table = atoms.store.dense().is_some() && atoms.mask.is_none() && Gram::fits(atoms.store);
+    let has_table = atoms.store.dense().is_some() && atoms.mask.is_none() && problem.room_for_gram;
     let picks = if atoms.count() <= atoms.rows().min(128) { 0 } else { atoms.count() / 32 + 4 };
     (is_unlimited && has_table && can_be_exact(problem) && atoms.count() <= 4 * atoms.rows()).then_some(picks)
 }

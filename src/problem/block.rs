@@ -1,12 +1,16 @@
 //! Problems that a selector is handed together.
 
+use std::ops::Range;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{Goal, Problem, Scratch};
-use crate::dictionary::{Atoms, Gram, Mask, Store};
+use crate::dictionary::{Atoms, Dense, Gram, Mask, Store};
 use crate::kernel::quantized::Quantized;
 use crate::kernel::vector::{self, Columns};
-use crate::kernel::{Buffer, matrix, padded};
+use crate::kernel::{Buffer, padded};
+use crate::plan::Plan;
+use crate::plan::pursuit::shares_a_product;
 use crate::watch::Monitor;
 use crate::{Error, Fit, Scalar};
 
@@ -16,6 +20,7 @@ pub type Emit<'a, T> = &'a mut dyn FnMut(usize, &mut Fit<T>);
 #[derive(Clone, Copy)]
 pub struct Block<'a, T: Scalar> {
     pub(crate) store: &'a Store<T>,
+    pub(crate) plan: Plan,
     /// One for each goal, or none.
     pub(crate) masks: &'a [Mask<T>],
     /// Without a table, each column of G is computed when its atom is picked.
@@ -25,7 +30,7 @@ pub struct Block<'a, T: Scalar> {
     /// One for each signal, or one for all if they share a support.
     pub(crate) goals: &'a [Goal],
     pub(crate) screen: Option<&'a Quantized>,
-    /// AᴴB in padded columns, if the plan works in inner products.
+    /// AᴴB in padded columns, if the plan [needs them](Self::needs_correlations).
     pub(crate) correlations: Option<&'a [T]>,
     /// Whether the picks and the residual after each are wanted.
     pub(crate) traced: bool,
@@ -59,7 +64,8 @@ impl<'a, T: Scalar> Block<'a, T> {
         let (atoms, groups, signals) = (self.atoms(index), self.store.groups.as_ref(), self.samples(index));
         let correlations =
             self.correlations.map(|all| &all[index * self.stride()..][..goal.shape.signals * self.stride()]);
-        Problem { atoms, groups, gram, screen, signals, correlations, goal, monitor, scratch }
+        let room_for_gram = self.plan.room_for_gram;
+        Problem { atoms, groups, gram, screen, room_for_gram, signals, correlations, goal, monitor, scratch }
     }
 
     /// Solves the problems one by one, and holds each fit to its budget.
@@ -81,12 +87,25 @@ impl<'a, T: Scalar> Block<'a, T> {
         Ok(())
     }
 
-    /// Aᴴb for every signal, into padded columns. `spread` has zeros for the missing samples.
+    /// The block of some of the goals, which each have their own support.
+    pub(crate) fn part(&self, goals: Range<usize>) -> Self {
+        let (rows, masks) = (self.store.rows, self.masks.get(goals.clone()).unwrap_or_default());
+        let signals = &self.signals[goals.start * rows..goals.end * rows];
+        Self { masks, signals, goals: &self.goals[goals], correlations: None, ..*self }
+    }
+
+    /// Whether the plan works on [`Self::correlate`]'s result. A search in single precision makes its
+    /// own, but under masks the check for twins needs these anyway.
+    pub(crate) fn needs_correlations(&self) -> bool {
+        self.plan.in_products && !(self.plan.single && self.masks.is_empty())
+    }
+
+    /// Aᴴb for every signal, into padded columns. `spread` has zeros for the missing samples, or is empty.
     pub(crate) fn correlate(&self, spread: &[T], out: &mut [T]) {
-        if self.shares_a_product(self.masks.iter()) {
-            self.correlate_spread(0..self.masks.len(), spread, out);
-        } else if self.masks.is_empty() {
+        if self.masks.is_empty() {
             self.atoms(0).correlate(self.signals, out);
+        } else if !spread.is_empty() && self.shares_a_product(0..self.masks.len()) {
+            self.correlate_spread(0..self.masks.len(), spread, out);
         } else {
             let columns = out.chunks_mut(self.stride()).enumerate();
             columns.for_each(|(index, out)| self.atoms(index).correlate(self.samples(index), out));
@@ -94,41 +113,47 @@ impl<'a, T: Scalar> Block<'a, T> {
     }
 
     /// For each (goal, atom), that atom's column of the goal's own G, into padded columns.
-    #[inline(always)]
     pub(crate) fn gram_columns(&self, picks: &[(usize, usize)], scratch: &mut Buffer<T>, out: &mut [T]) {
-        let rows = self.store.rows;
-        if self.masks.is_empty() {
-            return self.atoms(0).gram_columns(picks.iter().map(|pick| pick.1), scratch, out);
-        }
-        let shared = self.shares_a_product(picks.iter().map(|pick| &self.masks[pick.0]));
-        let Some(dense) = self.store.dense().filter(|_| shared) else {
+        let goals = picks.iter().map(|pick| pick.0);
+        if self.shares_a_product(goals.clone()) {
+            self.correlate_spread(goals, self.spread_atoms(picks, scratch), out);
+        } else if self.masks.is_empty() {
+            self.atoms(0).gram_columns(picks.iter().map(|pick| pick.1), scratch, out);
+        } else {
             let columns = picks.iter().zip(out.chunks_mut(self.stride()));
-            return columns.for_each(|(&(index, atom), out)| self.atoms(index).gram_columns([atom], scratch, out));
-        };
-        let spread = scratch.reuse(picks.len() * rows);
-        for (&(index, atom), unit) in picks.iter().zip(spread.chunks_exact_mut(rows)) {
-            let (mask, stored) = (&self.masks[index], cast_slice::<T, T::Part>(dense.columns().column(atom)));
-            let (entries, gain) = (stored.iter().zip(&mask.weights), mask.gain(self.store, atom));
-            cast_slice_mut(unit).iter_mut().zip(entries).for_each(|(out, (&a, &weight))| *out = a * weight * gain);
+            columns.for_each(|(&(index, atom), out)| self.atoms(index).gram_columns([atom], scratch, out));
         }
-        self.correlate_spread(picks.iter().map(|pick| pick.0), spread, out);
     }
 
-    /// Whether one product over all rows beats one for each mask over its observed rows.
-    #[inline(always)]
-    fn shares_a_product(&self, masks: impl ExactSizeIterator<Item = &'a Mask<T>>) -> bool {
-        let (count, rows) = (masks.len(), self.store.rows);
-        count >= 4 && (rows <= 24 || 5 * masks.map(|mask| mask.rows.len()).sum::<usize>() >= 2 * count * rows)
+    /// For each (goal, atom), the unit atom that the goal sees, with zeros for its missing samples.
+    pub(crate) fn spread_atoms<'b>(&self, picks: &[(usize, usize)], out: &'b mut Buffer<T>) -> &'b [T] {
+        let (rows, columns) = (self.store.rows, self.dense().columns());
+        for (&(index, atom), unit) in picks.iter().zip(out.reuse(picks.len() * rows).chunks_exact_mut(rows)) {
+            let (stored, gain) = (cast_slice::<T, T::Part>(columns.column(atom)), self.atoms(index).gain(atom));
+            let entries = cast_slice_mut::<T, T::Part>(unit).iter_mut().zip(stored);
+            match self.masks.get(index) {
+                Some(mask) => entries.zip(&mask.weights).for_each(|((out, &a), &weight)| *out = a * weight * gain),
+                None => entries.for_each(|(out, &a)| *out = a * gain),
+            }
+        }
+        out
     }
 
-    #[inline(always)]
+    /// The matrix of a block that works in inner products.
+    #[inline]
+    pub(crate) fn dense(&self) -> &'a Dense<T> {
+        self.store.dense().expect("inner products are planned only for stored matrices")
+    }
+
+    #[inline]
+    fn shares_a_product(&self, goals: impl ExactSizeIterator<Item = usize>) -> bool {
+        shares_a_product(goals.len(), self.store.rows, goals.map(|index| self.atoms(index).rows()).sum())
+    }
+
+    #[inline]
     fn correlate_spread(&self, goals: impl Iterator<Item = usize>, spread: &[T], out: &mut [T]) {
-        let spread = Columns::packed(spread, self.store.rows);
-        match self.store.adjoint() {
-            Some(adjoint) => matrix::product(adjoint, spread, out),
-            None => self.store.correlate_all(spread, out),
-        }
+        self.dense().tables.matrix.correlate_many(0, Columns::packed(spread, self.store.rows), out);
         let columns = goals.zip(out.chunks_exact_mut(self.stride()));
-        vector::weigh_each(columns.map(|(index, out)| (out, self.masks[index].gains(self.store))));
+        vector::weigh_each(columns.map(|(index, out)| (out, self.atoms(index).gains())));
     }
 }

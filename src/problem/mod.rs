@@ -14,6 +14,7 @@ mod elimination;
 pub mod finish;
 mod goal;
 pub mod greedy;
+mod route;
 mod scratch;
 mod view;
 
@@ -21,6 +22,7 @@ pub use self::basis::Basis;
 pub use self::block::{Block, Emit};
 pub use self::elimination::Elimination;
 pub use self::goal::{Goal, Shape};
+pub use self::route::Route;
 pub use self::scratch::Scratch;
 use crate::Scalar;
 use crate::dictionary::{Atoms, Gram, Groups};
@@ -46,6 +48,8 @@ pub struct Problem<'a, T: Scalar> {
     /// The table that the plan says will pay: at most one of the two.
     pub(crate) gram: Option<Gram<'a, T>>,
     pub(crate) screen: Option<&'a Quantized>,
+    /// Whether [`Self::whole_gram`] is within the limit on tables.
+    pub(crate) room_for_gram: bool,
     /// Packed columns.
     pub(crate) signals: &'a [T],
     /// AᴴB in padded columns, if the plan had it computed for a whole block.

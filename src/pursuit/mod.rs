@@ -15,7 +15,6 @@ mod screened;
 mod search;
 
 pub use self::bmp::Bmp;
-use self::gram::{GramPursuit, Task};
 pub use self::mmp::Mmp;
 pub use self::ormp::Ormp;
 pub use self::orthogonal::Pursuit;
@@ -35,20 +34,5 @@ pub fn solve<T: Scalar>(problem: &Problem<T>, rule: Rule) -> Result<Fit<T>, Erro
 
 /// MMP or ORMP on a block: in inner products if the plan has provided those.
 fn solve_block<T: Scalar>(block: &Block<T>, rule: Rule, emit: Emit<T>) -> Result<(), Error> {
-    let Some(correlations) = block.correlations.filter(|_| block.store.groups.is_none()) else {
-        return block.solve_each(&|problem| solve(problem, rule), emit);
-    };
-    let mut outcome = Ok(());
-    let mut finish = |index: usize, fit: &mut Fit<T>, solved: bool| {
-        if !solved && outcome.is_ok() {
-            outcome = solve(&block.problem(index), rule).map(|explicit| *fit = explicit);
-        }
-        if outcome.is_ok() {
-            emit(index, fit);
-        }
-    };
-    block.scratch.lend(|(pursuit, fit): &mut (GramPursuit<T>, Fit<T>)| {
-        pursuit.run(&Task { block: *block, correlations, rule }, fit, &mut finish);
-    });
-    outcome
+    gram::solve_block(block, rule, &|problem| solve(problem, rule), emit)
 }

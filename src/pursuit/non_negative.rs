@@ -1,7 +1,7 @@
 //! Lawson and Hanson's non-negative least squares.
 
 use super::Rule;
-use crate::dictionary::{Atoms, Gram};
+use crate::dictionary::Atoms;
 use crate::kernel::{Buffer, Real};
 use crate::plan::lasso as plan;
 use crate::problem::{Basis, Goal};
@@ -20,7 +20,7 @@ pub fn solve<T: Scalar>(problem: &Problem<T>) -> Result<Fit<T>, Error> {
     }
     let mut correlations = Buffer::zeros(problem.atoms.stride());
     problem.atoms.correlate(problem.signals, &mut correlations);
-    let gram = Gram::whole(problem.atoms.store, false);
+    let gram = problem.whole_gram()?;
     lasso::non_negative_pursuit(&Problem { gram, correlations: Some(&correlations), ..*problem })
 }
 

@@ -70,7 +70,7 @@ fn write<T: Scalar>(folder: &Path, matrix: &DMatrix<T>) -> Outcome<()> {
 
 static PATIENCE: OnceLock<f64> = OnceLock::new();
 
-/// The least time of `work` over at least two runs and [`PATIENCE`], or of one run of over 2 s.
+/// The least time of `work` over at least two runs and [`PATIENCE`], or of one run of ten times that.
 fn fastest<I, R>(mut prepare: impl FnMut() -> I, mut work: impl FnMut(I) -> Outcome<R>) -> Outcome<(f64, R)> {
     let (mut least, began) = (f64::INFINITY, Instant::now());
     let mut runs = 0;
@@ -79,7 +79,8 @@ fn fastest<I, R>(mut prepare: impl FnMut() -> I, mut work: impl FnMut(I) -> Outc
         let start = Instant::now();
         let result = work(input)?;
         (least, runs) = (least.min(start.elapsed().as_secs_f64()), runs + 1);
-        if least > 2.0 || (runs >= 2 && Some(&began.elapsed().as_secs_f64()) > PATIENCE.get()) {
+        let patience = PATIENCE.get().copied().unwrap_or_default();
+        if least > 10.0 * patience || (runs >= 2 && began.elapsed().as_secs_f64() > patience) {
             return Ok((least, result));
         }
     }

@@ -52,6 +52,9 @@ pub struct Job {
     /// Use a DCT of this many atoms rather than a matrix.
     #[arg(long)]
     dct: Option<usize>,
+    /// The most bytes for the dictionary's tables.
+    #[arg(long)]
+    table_limit: Option<usize>,
     /// Limit equation 12 to this many steps.
     #[arg(long)]
     steps: Option<usize>,
@@ -97,8 +100,10 @@ impl Job {
     pub fn run<T: Scalar>(&self, folder: &Path) -> Outcome<Report> {
         let signals = read::<T>(folder, "signals")?;
         let atoms = if self.dct.is_some() { DMatrix::zeros(0, 0) } else { read::<T>(folder, "atoms")? };
-        let set_up =
-            |atoms| self.dct.map_or_else(|| Dictionary::new(atoms), |count| Dictionary::dct(signals.nrows(), count));
+        let set_up = |atoms| {
+            let dict = self.dct.map_or_else(|| Dictionary::new(atoms), |count| Dictionary::dct(signals.nrows(), count));
+            dict.map(|dict| self.table_limit.into_iter().fold(dict, Dictionary::with_table_limit))
+        };
         let observed = match self.interface {
             Interface::Masked => read::<u8>(folder, "observed")?.map(|flag| flag != 0),
             _ => DMatrix::repeat(signals.nrows(), signals.ncols(), true),

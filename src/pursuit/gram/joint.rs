@@ -1,19 +1,19 @@
 //! The correlations of several signals that share a support.
 //!
-//! They live beside the [`Table`], whose own α is zero, or NaN for an atom out of the running. Only
-//! the best atom's α is set, to the norm of its correlations, so that the path sees one signal.
+//! They live beside the [`Candidates`]. There, only the best atom's α is set, to the norm of its
+//! correlations, so that the path sees one signal.
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
 
+use super::candidates::{Candidates, Step};
 use super::path::Path;
-use super::table::Table;
-use super::tile::{Tile, deflate, import, load, store, width};
-use crate::Scalar;
+use super::tile::{self, CORRELATIONS, REMAINING, width};
+use crate::kernel::scores::Rule;
 use crate::kernel::vector::energy_in;
-use crate::kernel::{Buffer, Lanes, Leader, Real};
+use crate::kernel::{ArgMax, Buffer, Element, Lanes};
 
 #[derive(Default)]
-pub struct Joint<T: Scalar> {
+pub struct Joint<T: Element> {
     /// Tile by tile, one row for each signal.
     correlations: Buffer<T>,
     /// The correlations of each picked atom when it was picked, and then those of the best one.
@@ -21,74 +21,87 @@ pub struct Joint<T: Scalar> {
     coordinates: Vec<T>,
 }
 
-impl<T: Scalar> Joint<T> {
-    /// Starts from AᴴB, absorbs the newest pick given its Gram column, or with neither only looks
-    /// again. Then finds the best atom.
+/// What a pass does before it finds the best atom.
+#[derive(Clone, Copy)]
+pub enum Pass<'a, T: Element> {
+    /// Starts from AᴴB.
+    Start(&'a [T]),
+    /// Accounts for the newest pick, given its columns of G and of R.
+    Absorb(Step<T>, &'a [T], &'a [T]),
+    Nothing,
+}
+
+impl<T: Element> Joint<T> {
+    #[inline(never)]
+    pub fn pass<S: Simd>(&mut self, simd: S, pass: Pass<T>, candidates: &mut Candidates<T>, path: &Path<T>) {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                self.update(simd, pass, path.rule(), candidates, path);
+                self.note_best(simd, candidates, path.goal.shape.signals);
+            },
+        );
+    }
+
     #[inline(always)]
-    pub fn pass<S: Simd, const ORMP: bool>(
-        &mut self,
-        simd: S,
-        start: Option<&[T]>,
-        column: Option<&[T]>,
-        table: &mut Table<T>,
-        path: &Path<T>,
-    ) {
+    fn update<S: Simd>(&mut self, simd: S, pass: Pass<T>, rule: Rule, candidates: &mut Candidates<T>, path: &Path<T>) {
         let (signals, width) = (path.goal.shape.signals, width::<S, T>());
-        if let Some(correlations) = start {
-            table.lay_out(correlations.len() / signals, 7);
-            table.absorbed = 0;
+        if let Pass::Start(correlations) = pass {
+            candidates.lay_out::<S>(correlations.len() / signals);
             self.correlations.reuse(correlations.len());
         }
-        let (index, stride) = (table.absorbed, table.stride);
-        let (above, inverse_pivot) =
-            if column.is_some() { path.triangle.column(index) } else { (&[][..], T::Part::default()) };
-        self.coordinates.clear();
-        if column.is_some() {
-            self.coordinates.extend(self.rows[index * signals..][..signals].iter().map(|x| x.scale(inverse_pivot)));
-            table.absorbed += 1;
+        let (index, stride) = (candidates.absorbed, self.correlations.len() / signals);
+        if let Pass::Absorb(step, ..) = pass {
+            self.coordinates.clear();
+            self.coordinates
+                .extend(self.rows[index * signals..][..signals].iter().map(|x| x.scale(step.inverse_pivot)));
+            candidates.absorbed += 1;
         }
 
-        let (mut leader, (mut data, depth)) = (Leader::new(simd), table.tiles::<S>(index + 1));
-        let (mut rest, mut at) = (&mut self.correlations[..], 0);
-        while let Some(mut tile) = Tile::<S, T, ORMP>::next(simd, &mut data, depth)
-            && let Some(rows) = rest.split_off_mut(..signals * width)
-        {
-            if let Some(correlations) = start {
-                tile.begin([Lanes::zero(simd); 2]);
-                for (signal, row) in rows.chunks_exact_mut(width).enumerate() {
-                    store(import(simd, &correlations[signal * stride + at..]), row);
-                }
-            }
-            let mut power = tile.power();
-            if let Some(column) = column {
-                let mut columns = [import(simd, &column[at..])];
-                tile.project(&mut columns, above.as_chunks().0);
-                let overlaps = tile.record(index, columns[0], inverse_pivot);
-                tile.absorb(overlaps, T::zero());
-                for (row, &coordinate) in rows.chunks_exact_mut(width).zip(&self.coordinates) {
-                    let mut pair = load(simd, row);
-                    deflate(simd, &mut pair, overlaps, coordinate);
-                    store(pair, row);
-                    power = [pair[0].add_power(power[0]), pair[1].add_power(power[1])];
+        let (mut best, mut tiles, mut at) = (ArgMax::new(simd), candidates.tiles(simd, index + 1), 0);
+        while let Some(mut tile) = tiles.next() {
+            let rows = self.correlations[at * signals..][..signals * width].chunks_exact_mut(width);
+            let (mut powers, mut newest) = ([Lanes::<S, T>::zero(simd).re; 4], None);
+            if let Pass::Absorb(step, column, above) = pass {
+                let mut projected = [tile::load::<S, T, false>(simd, &column[at..])];
+                tile.project(&mut projected, 0, above.as_chunks().0);
+                let overlaps = *newest.insert(tile.record(index, projected[0], step.inverse_pivot));
+                for (row, &coordinate) in rows.zip(&self.coordinates) {
+                    let mut correlations = tile::load::<S, T, true>(simd, row);
+                    tile::deflate(simd, &mut correlations, overlaps, coordinate);
+                    tile::store::<S, T, true>(correlations, row);
+                    tile::add_powers(&mut powers, correlations);
                 }
             } else {
-                for row in rows.chunks_exact(width) {
-                    let pair = load(simd, row);
-                    power = [pair[0].add_power(power[0]), pair[1].add_power(power[1])];
+                for (signal, row) in rows.enumerate() {
+                    if let Pass::Start(correlations) = pass {
+                        tile::store::<S, T, true>(
+                            tile::load::<S, T, false>(simd, &correlations[signal * stride + at..]),
+                            row,
+                        );
+                    }
+                    tile::add_powers(&mut powers, tile::load::<S, T, true>(simd, row));
+                }
+                if let Pass::Start(_) = pass {
+                    tile.set_row(CORRELATIONS, tile::constant(simd, 0.0));
+                    tile.set_row(REMAINING, tile::constant(simd, path.whole()));
                 }
             }
-            tile.finish_with(power, &mut leader);
+            tile.score(rule, powers, newest, &mut best);
             at += width;
         }
-        table.best = leader.best();
+        best.suspend(&mut candidates.best_tiles);
+        candidates.find_best(simd);
+    }
 
-        let (best, parts) = (table.best.index, bytemuck::cast_slice(&self.correlations));
+    #[inline(always)]
+    fn note_best<S: Simd>(&mut self, simd: S, candidates: &mut Candidates<T>, signals: usize) {
+        let (best, width, parts) = (candidates.best.index, width::<S, T>(), bytemuck::cast_slice(&self.correlations));
         let first = best / width * signals * width * T::PARTS + Lanes::<S, T>::split_position(best % width);
-        self.rows.truncate(table.absorbed * signals);
+        self.rows.truncate(candidates.absorbed * signals);
         self.rows
             .extend((0..signals).map(|signal| Lanes::<S, T>::read_split(parts, first + signal * width * T::PARTS)));
-        let norm = energy_in(simd, &self.rows[table.absorbed * signals..]).sqrt();
-        table.exchange_correlation::<S>(best, T::from_real(Real::narrow(norm)));
+        candidates.set(CORRELATIONS, best, energy_in(simd, &self.rows[candidates.absorbed * signals..]).sqrt());
     }
 
     /// Writes the coefficients of the path's atoms, signal by signal.

@@ -1,197 +1,176 @@
 //! MMP and ORMP in inner products: Gram-Schmidt on G = AᴴA and α = Aᴴb, with no vector of length m.
 //!
+//! | step | equations | home |
+//! |---|---|---|
+//! | score the atoms, and pick the best | 5, 9 | [`tile::Tile::score`], [`path::Path::extend`] |
+//! | orthogonalize it to the earlier picks | 6, 10 | [`tile::Tile::project`] |
+//! | take it out of the atoms and the residual | 7, 8, 11 | [`candidates::Candidates::absorb`] |
+//!
 //! This form squares the condition number, and ‖b‖² − Σ|z|² loses half its digits. The residual is
 //! therefore measured on explicit vectors whenever the estimate is not good enough, and a signal
 //! that needs nearly dependent atoms is declined.
 
+mod candidates;
+mod drafts;
 mod joint;
-mod leaders;
-mod lookahead;
 mod path;
+mod search;
 mod settle;
-mod table;
+mod single;
 mod tile;
 
-use fearless_simd::Simd;
+use std::ops::Range;
 
-use self::joint::Joint;
-use self::lookahead::Lookahead;
-use self::path::{Path, State};
-use self::settle::{Outcome, Settler};
-use self::table::Table;
+use self::path::{Precision, State};
+use self::search::{Products, Search};
+use self::settle::Settler;
 use super::Rule;
-use crate::Scalar;
-use crate::dictionary::Gram;
-use crate::fit::Fit;
-use crate::kernel::matrix::FEW;
-use crate::kernel::{Buffer, vectorized};
-use crate::problem::Block;
+use crate::kernel::{Buffer, Element};
+use crate::plan::Machine;
+use crate::plan::pursuit::{LIKELY_SHARE_ON_DEMAND, interleaved, under_way};
+use crate::problem::{Block, Emit};
+use crate::tables::Gram;
+use crate::{Error, Fit, Problem, Scalar};
 
-/// The pursuit of one support.
-#[derive(Default)]
-struct Track<T: Scalar> {
-    table: Table<T>,
-    path: Path<T>,
-}
+/// Solves a problem that inner products cannot.
+type Explicit<'a, T> = &'a dyn Fn(&Problem<T>) -> Result<Fit<T>, Error>;
 
-impl<T: Scalar> Track<T> {
-    /// The pick that the table has yet to absorb, if the pursuit goes on.
-    #[inline(always)]
-    fn newest(&self) -> Option<usize> {
-        let pick = self.path.picks().get(self.table.absorbed).filter(|_| self.path.state == State::Running);
-        pick.map(|pick| pick.atom)
+/// Solves a block in inner products, if its plan says so, and hands the rest to `explicit`.
+pub fn solve_block<T: Scalar>(block: &Block<T>, rule: Rule, explicit: Explicit<T>, emit: Emit<T>) -> Result<(), Error> {
+    if const { T::EPS < T::Single::EPS } && block.plan.single {
+        return single::solve_block(block, rule, explicit, emit);
     }
+    let Some(correlations) = block.correlations else { return block.solve_each(explicit, emit) };
+    block.scratch.lend(|(pursuit, scratch): &mut (Pursuit<T, T>, Buffer<T>)| {
+        let mut compute = |picks: &[(usize, usize)], out: &mut [T]| block.gram_columns(picks, scratch, out);
+        let mut task = Task { block, rule, correlations, gram: block.gram, compute: &mut compute };
+        pursuit.run(&mut task, 0..block.goals.len(), &mut |index, fit, is_solved| {
+            if !is_solved {
+                *fit = explicit(&block.problem(index))?;
+            }
+            emit(index, fit);
+            Ok(())
+        })
+    })
 }
 
-/// What the tracks use in turn.
+/// Writes the padded column of G for each (goal, atom).
+type Compute<'a, L> = &'a mut dyn FnMut(&[(usize, usize)], &mut [L]);
+/// Receives each goal's fit and true, or false if it is declined.
+type Finish<'a, T> = &'a mut dyn FnMut(usize, &mut Fit<T>, bool) -> Result<(), Error>;
+
+/// A block of problems in `T`, with their inner products in `L`: the same type, or its single precision.
+struct Task<'a, T: Scalar, L: Element> {
+    block: &'a Block<'a, T>,
+    rule: Rule,
+    /// AᴴB, as padded columns.
+    correlations: &'a [L],
+    gram: Option<Gram<'a, L>>,
+    compute: Compute<'a, L>,
+}
+
 #[derive(Default)]
-struct Shared<T: Scalar> {
-    lookahead: Lookahead<T>,
-    joint: Joint<T>,
-    /// If there is no table: each goal that needs a column of G with its atom, and those columns.
+struct Pursuit<T: Scalar, L: Element> {
+    searches: Vec<Search<L>>,
+    fits: Vec<Fit<T>>,
+    /// Each (goal, atom) whose column of G no table holds, and those columns.
     wanted: Vec<(usize, usize)>,
-    columns: Buffer<T>,
-    scratch: Buffer<T>,
+    computed: Buffer<L>,
+    settler: Settler<T, L>,
 }
 
-/// A block with what its pursuit needs to know.
-pub struct Task<'a, T: Scalar> {
-    pub block: Block<'a, T>,
-    /// Aᴴb, as padded columns.
-    pub correlations: &'a [T],
-    pub rule: Rule,
-}
-
-#[derive(Default)]
-pub struct GramPursuit<T: Scalar> {
-    tracks: [Track<T>; FEW],
-    shared: Shared<T>,
-    settler: Settler<T>,
-}
-
-impl<T: Scalar> GramPursuit<T> {
-    /// Calls `emit` for each goal in turn, with its fit and true, or with false if it is declined.
-    pub fn run(&mut self, task: &Task<T>, fit: &mut Fit<T>, emit: &mut dyn FnMut(usize, &mut Fit<T>, bool)) {
-        let block = &task.block;
-        // Several signals take turns, to share the products that give their columns of G, or because
-        // a step on few atoms mostly waits for its own results.
-        let together = match (block.gram, block.stride() * size_of::<T>()) {
-            (None | Some(Gram::OnDemand(..)), _) => FEW,
-            (_, ..=256) => 8,
-            (_, ..=1024) => 4,
-            (_, ..=2048) => 2,
-            _ => 1,
-        };
-        let mut first = 0;
-        while first < block.goals.len() {
-            let tracks = &mut self.tracks[..together.min(block.goals.len() - first)];
-            tracks.iter_mut().zip(&block.goals[first..]).for_each(|(track, goal)| track.path.start(goal));
-            pursue(task, first, tracks, &mut self.shared);
-            for (index, track) in (first..).zip(tracks) {
-                loop {
-                    match self.settler.settle(block, index, &mut track.path, fit) {
-                        Outcome::Resume => pursue(task, index, std::slice::from_mut(track), &mut self.shared),
-                        outcome => break emit(index, fit, outcome == Outcome::Done),
-                    }
+impl<T: Scalar, L: Element> Pursuit<T, L> {
+    /// Solves some of the block's goals, a few at a time, and finishes them in order.
+    fn run(&mut self, task: &mut Task<T, L>, goals: Range<usize>, finish: Finish<T>) -> Result<(), Error> {
+        let (block, row) = (task.block, task.block.stride() * size_of::<L>());
+        let (together, drafts_from) = (under_way(block.plan.source, row), Machine::this().drafts_from(row));
+        if self.searches.len() < together.min(goals.len()) {
+            self.searches.resize_with(together.min(goals.len()), Search::default);
+            self.fits.resize_with(self.searches.len(), Fit::default);
+        }
+        for first in goals.clone().step_by(together) {
+            let count = together.min(goals.end - first);
+            for (index, search) in (first..).zip(&mut self.searches[..count]) {
+                let goal = &block.goals[index];
+                let precision = if L::EPS > T::EPS { Precision::single(goal) } else { Precision::own::<T>(goal) };
+                (search.goal, search.computed_at) = (index, None);
+                search.path.start(goal, task.rule, precision);
+            }
+            loop {
+                self.search(task, count, drafts_from)?;
+                if self.settle(block, count) {
+                    break;
                 }
             }
-            first += together;
-        }
-    }
-}
-
-/// Runs the tracks, which belong to the goals from `first` on, until each has paused, and solves
-/// for their coefficients.
-fn pursue<T: Scalar>(task: &Task<T>, first: usize, tracks: &mut [Track<T>], shared: &mut Shared<T>) {
-    let joint = task.block.goals[first].shape.signals > 1;
-    match (task.rule == Rule::Reduction, joint) {
-        (true, false) => vectorized!(simd => pursue_in::<_, T, true, false>(simd, task, first, tracks, shared)),
-        (true, true) => vectorized!(simd => pursue_in::<_, T, true, true>(simd, task, first, tracks, shared)),
-        (false, false) => vectorized!(simd => pursue_in::<_, T, false, false>(simd, task, first, tracks, shared)),
-        (false, true) => vectorized!(simd => pursue_in::<_, T, false, true>(simd, task, first, tracks, shared)),
-    }
-    // Side by side for the same reason as the steps.
-    for Track { path, .. } in tracks {
-        if joint { shared.joint.solve(path) } else { path.solve() }
-    }
-}
-
-/// Computes the columns of G for the tracks' newest picks, where there is no whole table.
-#[inline(never)]
-fn provide_columns<T: Scalar>(block: &Block<T>, first: usize, tracks: &[Track<T>], shared: &mut Shared<T>) {
-    if let Some(Gram::OnDemand(store, slots)) = block.gram {
-        return slots.anticipate(store, tracks.iter().filter_map(Track::newest));
-    }
-    shared.wanted.clear();
-    shared.wanted.extend((first..).zip(tracks).filter_map(|(index, track)| Some((index, track.newest()?))));
-    if !shared.wanted.is_empty() {
-        let columns = shared.columns.reuse(shared.wanted.len() * block.stride());
-        block.gram_columns(&shared.wanted, &mut shared.scratch, columns);
-    }
-}
-
-#[inline(always)]
-fn pursue_in<S: Simd, T: Scalar, const ORMP: bool, const JOINT: bool>(
-    simd: S,
-    Task { block, correlations, .. }: &Task<T>,
-    first: usize,
-    tracks: &mut [Track<T>],
-    shared: &mut Shared<T>,
-) {
-    let stride = block.stride();
-    let provided = match block.gram {
-        Some(gram) => matches!(gram, Gram::OnDemand(..)) && tracks.len() > 1,
-        None => true,
-    };
-    let mut running = true;
-    while running {
-        if provided {
-            provide_columns(block, first, tracks, shared);
-        }
-        let Shared { lookahead, joint, columns, .. } = shared;
-        let mut computed = 0;
-        for (signal, track) in (first..).zip(&mut *tracks) {
-            if track.path.state != State::Running {
-                continue;
+            for (search, fit) in self.searches[..count].iter().zip(&mut self.fits) {
+                finish(search.goal, fit, search.path.state == State::Done)?;
             }
-            let (newest, Track { table, path }) = (track.newest(), track);
-            let column = match (newest, block.gram) {
-                (Some(newest), Some(Gram::Whole(panels))) => Some(panels.column(newest)),
-                (Some(newest), Some(Gram::OnDemand(store, slots))) => {
-                    if !JOINT && path.len() + 2 < path.checkpoint && slots.wants_company(store, newest) {
-                        lookahead.anticipate::<S, ORMP>(simd, store, slots, table, newest);
-                    }
-                    Some(slots.column(store, newest))
-                }
-                (Some(_), None) => {
-                    computed += stride;
-                    Some(&columns[computed - stride..computed])
-                }
-                (None, _) => None,
-            };
-            match (column, block.gram) {
-                _ if JOINT => joint.pass::<S, ORMP>(simd, path.is_fresh().then_some(correlations), column, table, path),
-                (None, _) if path.is_fresh() => {
-                    table.start::<S, ORMP>(simd, &correlations[signal * stride..][..stride])
-                }
-                (None, _) => table.replay::<S, ORMP>(simd, path, table.absorbed),
-                (_, Some(gram @ Gram::Whole(_))) if Lookahead::pays(table, path) => {
-                    lookahead.advance::<S, ORMP>(simd, gram, table, path)
-                }
-                (Some(column), _)
-                    if ORMP && Rule::Reduction.within(path.goal.freedom - path.len()) != Rule::Reduction =>
+        }
+        Ok(())
+    }
+
+    /// Runs the first `count` searches until each has paused.
+    fn search(&mut self, task: &mut Task<T, L>, count: usize, drafts_from: usize) -> Result<(), Error> {
+        let Task { block, correlations, gram, .. } = *task;
+        loop {
+            let products =
+                Products { stride: block.stride(), correlations, gram, computed: &self.computed, drafts_from };
+            for searches in self.searches[..count].chunks_mut(interleaved(block.stride() * size_of::<L>())) {
+                search::advance(searches, &products, block.monitor)?;
+            }
+            let mut is_running = false;
+            for search in &mut self.searches[..count] {
+                if const { L::EPS > T::EPS }
+                    && let State::CloseCall(bar) = search.path.state
                 {
-                    table.advance::<S, false>(simd, column, path)
+                    self.settler.rule_on_close_call(block, search, bar);
                 }
-                (Some(column), _) => table.advance::<S, ORMP>(simd, column, path),
+                is_running |= search.path.state == State::Running;
+            }
+            if !is_running {
+                return Ok(());
+            }
+            self.provide_columns(task, count);
+        }
+    }
+
+    /// Computes, in one product, the columns of G for which the searches wait.
+    fn provide_columns(&mut self, task: &mut Task<T, L>, count: usize) {
+        let (stride, searches) = (task.block.stride(), &mut self.searches[..count]);
+        let missing =
+            |search: &Search<L>| search.pending().filter(|&atom| task.gram.and_then(|gram| gram.get(atom)).is_none());
+        if let Some(Gram::OnDemand(table, atoms)) = task.gram {
+            let mut likely = [None; 3];
+            if let [lone] = &*searches
+                && lone.path.len() + 2 < lone.path.checkpoint
+                && Machine::this().guesses_columns(task.block.store.rows * size_of::<L>(), stride)
+            {
+                likely = lone.candidates.likely_picks(LIKELY_SHARE_ON_DEMAND, |_| true);
+            }
+            return table.fill(atoms, searches.iter().filter_map(missing).chain(likely.into_iter().flatten()));
+        }
+        self.wanted.clear();
+        for search in searches {
+            if let Some(atom) = missing(search) {
+                search.computed_at = Some(self.wanted.len() * stride);
+                self.wanted.push((search.goal, atom));
             }
         }
-        running = false;
-        for Track { table, path } in &mut *tracks {
-            if path.state == State::Running {
-                path.extend::<S>(table, table.best.index);
-                running |= path.state == State::Running;
-            }
+        if !self.wanted.is_empty() {
+            (task.compute)(&self.wanted, self.computed.reuse(self.wanted.len() * stride));
         }
+    }
+
+    /// Checks each paused search, which then is done, is declined or goes on. True if none goes on.
+    fn settle(&mut self, block: &Block<T>, count: usize) -> bool {
+        let is_paused = |search: &Search<L>| matches!(search.path.state, State::Paused | State::Stalled);
+        // Side by side, for the same reason as the steps.
+        self.searches[..count].iter_mut().filter(|search| is_paused(search)).for_each(Search::solve);
+        let mut is_over = true;
+        for (search, fit) in self.searches[..count].iter_mut().zip(&mut self.fits).filter(|pair| is_paused(pair.0)) {
+            search.path.state = self.settler.settle(block, search.goal, &mut search.path, fit);
+            is_over &= matches!(search.path.state, State::Done | State::Declined);
+        }
+        is_over
     }
 }

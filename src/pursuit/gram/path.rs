@@ -1,77 +1,103 @@
 //! The atoms that one signal has picked, and the decision to pause.
 
-use fearless_simd::Simd;
-
-use super::table::Table;
-use crate::Scalar;
-use crate::kernel::Real;
+use super::candidates::{Candidates, Step};
+use super::tile::REMAINING;
+use crate::kernel::scores::Rule;
+use crate::kernel::{Element, Real};
 use crate::linalg::{Triangle, cancellation_limit};
 use crate::problem::Goal;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum State {
     #[default]
     Running,
+    /// In single precision, any atom that scores above this bar could be the best.
+    CloseCall(f64),
     /// At the checkpoint, or near the target as far as the estimate can tell.
     Paused,
     /// The best atom is not worth its penalty.
     Stalled,
     /// Inner products are not accurate enough for the next pick.
     Declined,
+    /// The fit is reported.
+    Done,
 }
 
+/// How the numbers of a search differ from the problem's.
 #[derive(Clone, Copy, Default)]
-pub struct Pick<T> {
-    pub atom: usize,
-    /// z = qᴴb.
-    pub coordinate: T,
-    /// The estimated squared residual norm before this pick.
-    unexplained: f64,
+pub struct Precision {
+    /// Whether they are single for a problem in double precision.
+    pub is_lower: bool,
+    /// The problem's signal is the search's times this.
+    pub unit: f64,
+    /// A bound on the rounding error of a correlation, in the search's units.
+    pub error: f64,
+    /// The same for a squared distance d.
+    pub distance_error: f64,
+}
+
+impl Precision {
+    /// For a search in the problem's own numbers.
+    #[inline]
+    pub fn own<T: Element>(goal: &Goal) -> Self {
+        Self { is_lower: false, unit: 1.0, error: 8.0 * T::EPS * goal.norm, distance_error: 8.0 * T::EPS }
+    }
+
+    /// For a search in single precision, on the signal scaled to unit norm. The bounds are some ten
+    /// times the usual errors, and each fit is checked against them.
+    #[inline]
+    pub fn single(goal: &Goal) -> Self {
+        let error = f32::EPS * (8.0 + (goal.shape.rows.min(1024) as f64).sqrt());
+        Self { is_lower: true, unit: goal.norm, error, distance_error: 128.0 * f32::EPS }
+    }
 }
 
 #[derive(Default)]
-pub struct Path<T: Scalar> {
+pub struct Path<T: Element> {
     pub goal: Goal,
+    pub precision: Precision,
+    rule: Rule,
     pub state: State,
     pub checkpoint: usize,
-    /// One for each column of the triangle, then room for more.
-    picks: Vec<Pick<T>>,
+    pub support: Vec<usize>,
+    /// z = Qᴴb.
+    pub coordinates: Vec<T>,
     pub triangle: Triangle<T>,
     /// R⁻¹z, as of the last pause.
     pub coefficients: Vec<T>,
-    /// The estimated squared residual norm.
+    /// The estimated squared residual norm, in the problem's units.
     pub unexplained: f64,
-    /// The least squared distance of a picked atom from the span of those before it.
-    pub least_pivot: f64,
     /// The error of `unexplained` if the atoms were orthogonal.
     pub slack: f64,
-    pub passed_over: usize,
-    /// Guessing ahead failed lately, and is not tried again before this many atoms.
-    pub next_lookahead: usize,
+    /// The least squared distance of a picked atom from the span of those before it.
+    pub least_pivot: f64,
+    passed_over: usize,
     squared_tolerance: f64,
-    squared_noise: f64,
 }
 
-impl<T: Scalar> Path<T> {
+impl<T: Element> Path<T> {
     #[inline]
-    pub fn start(&mut self, goal: &Goal) {
-        let rank_bound = goal.freedom.min(goal.shape.atoms);
+    pub fn start(&mut self, goal: &Goal, rule: Rule, precision: Precision) {
+        (self.rule, self.precision) = (rule, precision);
+        self.restart(goal);
+    }
+
+    #[inline]
+    pub fn restart(&mut self, goal: &Goal) {
         self.goal = *goal;
-        self.checkpoint = goal.first_checkpoint(rank_bound);
+        self.checkpoint = goal.first_checkpoint(goal.freedom.min(goal.shape.atoms));
         self.triangle.truncate(0);
-        if self.picks.len() < rank_bound {
-            self.picks.resize(rank_bound, Pick::default());
-        }
+        self.support.clear();
+        self.coordinates.clear();
         self.anchor(goal.norm);
-        (self.least_pivot, self.passed_over, self.next_lookahead) = (1.0, 0, 0);
+        (self.least_pivot, self.passed_over) = (1.0, 0);
         self.squared_tolerance = goal.tolerance.unwrap_or(0.0).powi(2);
-        self.squared_noise = (8.0 * T::EPS * goal.norm).powi(2);
         self.state = if self.checkpoint == 0 { State::Paused } else { State::Running };
     }
 
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.triangle.len()
+        self.support.len()
     }
 
     /// Whether no atom has been tried yet.
@@ -80,59 +106,92 @@ impl<T: Scalar> Path<T> {
         self.len() == 0 && self.passed_over == 0
     }
 
+    /// The rule for the next pick.
     #[inline(always)]
-    pub fn picks(&self) -> &[Pick<T>] {
-        &self.picks[..self.len()]
+    pub fn rule(&self) -> Rule {
+        self.rule.within(self.goal.freedom - self.len())
+    }
+
+    /// The d of an empty support. It errs low, so that a nearly dependent atom cannot hide a high score.
+    #[inline(always)]
+    pub fn whole(&self) -> f64 {
+        1.0 - self.precision.distance_error
+    }
+
+    /// The newest pick, and its column of R above the diagonal.
+    #[inline(always)]
+    pub fn newest(&self) -> (Step<T>, &[T]) {
+        let (above, inverse_pivot) = self.triangle.column(self.len() - 1);
+        (Step { rule: self.rule(), inverse_pivot, coordinate: self.coordinates[self.len() - 1] }, above)
     }
 
     /// Replaces the estimate with a measured residual norm, from which later errors grow anew.
     #[inline]
     pub fn anchor(&mut self, residual: f64) {
         self.unexplained = residual * residual;
-        self.slack = 24.0 * T::EPS * self.goal.norm * residual;
+        self.slack = 3.0 * self.precision.error * self.precision.unit * residual;
     }
 
     /// Finds the coefficients of one signal.
     #[inline]
     pub fn solve(&mut self) {
         self.coefficients.clear();
-        self.coefficients.extend(self.picks[..self.triangle.len()].iter().map(|pick| pick.coordinate));
+        self.coefficients.extend(self.coordinates.iter().copied());
         self.triangle.solve(&mut self.coefficients);
     }
 
-    /// Undoes the picks from `len` on.
-    pub fn truncate(&mut self, len: usize) {
-        self.unexplained = self.picks[len].unexplained;
-        self.triangle.truncate(len);
-        self.state = State::Running;
-    }
-
-    /// Picks the table's best entry, which is dictionary atom `atom`, or passes over it.
+    /// Picks an atom, passes over it, or stops. It is the best for certain if it is `confirmed`.
     #[inline(always)]
-    pub fn extend<S: Simd>(&mut self, table: &mut Table<T>, atom: usize) {
-        let len = self.len();
-        let (correlation, pivot) = table.take_best::<S>(self.triangle.next_column());
-        let (dependent, noise) = (pivot.wide() < cancellation_limit::<T>(), correlation.power() <= self.squared_noise);
-        if dependent || noise || table.best.score == 0.0 {
-            // An atom in the span of the support can win on rounding errors alone.
+    pub fn extend(&mut self, candidates: &mut Candidates<T>, atom: usize, confirmed: bool) {
+        let Precision { is_lower, unit, error, .. } = self.precision;
+        let (correlation, pivot) = candidates.column_of(atom, self.triangle.next_column());
+        let (is_dependent, is_noise) = (pivot.wide() < cancellation_limit::<T>(), correlation.power() <= error * error);
+        if is_dependent || is_noise {
+            // In the problem's own precision, an atom in the span of the support can win ORMP on rounding errors alone.
+            let is_spurious = is_dependent && is_noise && !is_lower && self.rule() == Rule::Reduction;
+            candidates.set(REMAINING, atom, f64::INFINITY);
             self.passed_over += 1;
-            if !(dependent && noise) || self.passed_over > 8 + 2 * len {
+            if !is_spurious || self.passed_over > 8 + 2 * self.len() {
                 self.state = State::Declined;
             }
             return;
         }
-        let inverse = T::Part::narrow(1.0) / nalgebra::ComplexField::sqrt(pivot);
-        let coordinate = correlation.scale(inverse);
-        if !self.goal.pays(coordinate.power()) {
-            self.state = State::Stalled;
-            return;
+        let inverse_pivot = T::Part::narrow(1.0) / nalgebra::ComplexField::sqrt(pivot);
+        let coordinate = correlation.scale(inverse_pivot);
+        let gain = coordinate.power() * (unit * unit);
+        if is_lower {
+            let doubt = self.doubt(correlation.power(), pivot.wide());
+            let bar = candidates.best.score * (1.0 - doubt);
+            if doubt > 0.5 || (gain - self.goal.min_gain).abs() <= doubt * gain {
+                return self.state = State::Declined;
+            } else if !confirmed && candidates.count_above(bar) > 1 {
+                return self.state = State::CloseCall(bar);
+            }
         }
-        self.picks[len] = Pick { atom, coordinate, unexplained: self.unexplained };
-        self.triangle.commit(inverse);
-        self.unexplained -= coordinate.power();
+        if !self.goal.pays(gain) {
+            return self.state = State::Stalled;
+        }
+        candidates.set(REMAINING, atom, f64::INFINITY);
+        self.support.push(atom);
+        self.coordinates.push(coordinate);
+        self.triangle.commit(inverse_pivot);
+        self.unexplained -= gain;
         self.least_pivot = if pivot.wide() < self.least_pivot { pivot.wide() } else { self.least_pivot };
-        if len + 1 >= self.checkpoint || (self.unexplained - self.squared_tolerance) * self.least_pivot <= self.slack {
-            self.state = State::Paused;
+        let is_near = (self.unexplained - self.squared_tolerance) * self.least_pivot <= self.slack;
+        self.state = if is_near || self.len() >= self.checkpoint { State::Paused } else { State::Running };
+    }
+
+    /// The share of the best atom's score within which another atom's might in truth be higher.
+    ///
+    /// With errors e in α and δ in d, the best is too high by up to 2e/|α| + 2δ/d. Another atom's
+    /// 2e/|α| may be much more, but as its d errs low by δ, its score is low by at most e²/(δ·score).
+    #[inline(always)]
+    fn doubt(&self, power: f64, pivot: f64) -> f64 {
+        let Precision { error, distance_error, .. } = self.precision;
+        let own = 2.0 * error / power.sqrt();
+        match self.rule() {
+            Rule::Reduction => own + 2.0 * distance_error / pivot + error * error * pivot / (distance_error * power),
+            _ => 2.0 * own,
         }
     }
 }

@@ -1,80 +1,92 @@
-//! Two vectors of atoms during a pass over a table.
+//! A few vectors of atoms during a pass over the [`Candidates`](super::candidates::Candidates).
 
-use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
 
-use crate::Scalar;
-use crate::kernel::{Lanes, Leader, Real, Reals};
-use crate::pursuit::Rule;
+use crate::kernel::scores::Rule;
+use crate::kernel::{ArgMax, Element, Lanes, Real, Reals};
 
-/// The row of α = Aᴴr. An atom that is out of the running holds NaN, which wins no comparison.
-const CORRELATIONS: usize = 0;
-/// The row of d = ‖P⊥a‖², for ORMP.
-const REMAINING: usize = 1;
+/// The row of α = Aᴴr.
+pub const CORRELATIONS: usize = 0;
+/// The row of d = ‖P⊥a‖², for ORMP. An atom that is out of the running holds infinity.
+pub const REMAINING: usize = 1;
 /// The first of the rows w = Aᴴq, one per pick.
 pub const OVERLAPS: usize = 2;
 
-/// One row of a tile.
-pub type Pair<S, T> = [Lanes<S, T>; 2];
+/// One row of a tile, in the first [`vectors`].
+pub type Row<S, T> = [Lanes<S, T>; 4];
+
+/// Vectors per row: enough for four chains of multiply-adds, within the padding of the atoms.
+#[inline(always)]
+pub const fn vectors<S: Simd, T: Element>() -> usize {
+    if T::COMPLEX || Lanes::<S, T>::LEN > 8 { 2 } else { 4 }
+}
 
 /// Atoms per tile.
 #[inline(always)]
-pub fn width<S: Simd, T: Scalar>() -> usize {
-    2 * Lanes::<S, T>::LEN
+pub const fn width<S: Simd, T: Element>() -> usize {
+    vectors::<S, T>() * Lanes::<S, T>::LEN
 }
 
+/// Loads a row of a tile, or with `SPLIT` unset, numbers in their usual layout.
 #[inline(always)]
-pub fn load<S: Simd, T: Scalar>(simd: S, row: &[T]) -> Pair<S, T> {
-    let row = &row[..width::<S, T>()];
-    [Lanes::load_split(simd, row), Lanes::load_split(simd, &row[Lanes::<S, T>::LEN..])]
+pub fn load<S: Simd, T: Element, const SPLIT: bool>(simd: S, values: &[T]) -> Row<S, T> {
+    let (mut row, values) = ([Lanes::zero(simd); 4], &values[..width::<S, T>()]);
+    for (vector, values) in row.iter_mut().zip(values.chunks_exact(Lanes::<S, T>::LEN)) {
+        *vector = if SPLIT { Lanes::load_split(simd, values) } else { Lanes::load(simd, values) };
+    }
+    row
 }
 
-/// Loads atoms in their usual layout.
+/// The reverse of [`load`].
 #[inline(always)]
-pub fn import<S: Simd, T: Scalar>(simd: S, values: &[T]) -> Pair<S, T> {
-    let values = &values[..width::<S, T>()];
-    [Lanes::load(simd, values), Lanes::load(simd, &values[Lanes::<S, T>::LEN..])]
+pub fn store<S: Simd, T: Element, const SPLIT: bool>(row: Row<S, T>, values: &mut [T]) {
+    for (vector, values) in row.iter().zip(values[..width::<S, T>()].chunks_exact_mut(Lanes::<S, T>::LEN)) {
+        if SPLIT { vector.store_split(values) } else { vector.store(values) }
+    }
 }
 
+/// `row` −= other·weight.
 #[inline(always)]
-pub fn store<S: Simd, T: Scalar>(pair: Pair<S, T>, row: &mut [T]) {
-    let row = &mut row[..width::<S, T>()];
-    pair[0].store_split(row);
-    pair[1].store_split(&mut row[Lanes::<S, T>::LEN..]);
-}
-
-/// `pair` −= row·weight.
-#[inline(always)]
-pub fn deflate<S: Simd, T: Scalar>(simd: S, pair: &mut Pair<S, T>, row: Pair<S, T>, weight: T) {
+pub fn deflate<S: Simd, T: Element>(simd: S, row: &mut Row<S, T>, other: Row<S, T>, weight: T) {
     let weight = Lanes::splat(simd, weight);
-    *pair = [pair[0].subtract_product(row[0], weight), pair[1].subtract_product(row[1], weight)];
+    for vector in 0..vectors::<S, T>() {
+        row[vector] = row[vector].subtract_product(other[vector], weight);
+    }
 }
 
-/// One tile during a pass, with α and d in registers.
-pub struct Tile<'a, S: Simd, T: Scalar, const ORMP: bool> {
-    simd: S,
-    head: &'a mut [T],
-    overlaps: &'a mut [T],
-    pub correlations: Pair<S, T>,
-    pub remaining: [Reals<S, T>; 2],
+/// `powers` += |row|².
+#[inline(always)]
+pub fn add_powers<S: Simd, T: Element>(powers: &mut [Reals<S, T>; 4], row: Row<S, T>) {
+    for vector in 0..vectors::<S, T>() {
+        powers[vector] = row[vector].add_power(powers[vector]);
+    }
 }
 
-impl<'a, S: Simd, T: Scalar, const ORMP: bool> Tile<'a, S, T, ORMP> {
-    /// Splits the next tile off `data`.
+/// The rows of one tile, and its atoms' scores.
+pub struct Tile<'a, S: Simd, T: Element> {
+    pub simd: S,
+    pub rows: &'a mut [T],
+    pub scores: &'a mut [T::Part],
+}
+
+impl<S: Simd, T: Element> Tile<'_, S, T> {
     #[inline(always)]
-    pub fn next(simd: S, data: &mut &'a mut [T], depth: usize) -> Option<Self> {
-        let width = width::<S, T>();
-        let (head, overlaps) = data.split_off_mut(..depth * width)?.split_at_mut(OVERLAPS * width);
-        let remaining = load(simd, &head[REMAINING * width..]);
-        let correlations = load(simd, &head[CORRELATIONS * width..]);
-        Some(Self { simd, head, overlaps, correlations, remaining: [remaining[0].re, remaining[1].re] })
+    pub fn row(&self, index: usize) -> Row<S, T> {
+        load::<S, T, true>(self.simd, &self.rows[index * width::<S, T>()..])
     }
 
-    /// Takes from each Gram column its parts along the earlier picks: a row of `weights` for each.
     #[inline(always)]
-    pub fn project<const B: usize>(&self, columns: &mut [Pair<S, T>; B], weights: &[[T; B]]) {
-        for (row, weights) in self.overlaps.chunks_exact(width::<S, T>()).zip(weights) {
-            let row = load(self.simd, row);
+    pub fn set_row(&mut self, index: usize, row: Row<S, T>) {
+        store::<S, T, true>(row, &mut self.rows[index * width::<S, T>()..]);
+    }
+
+    /// Equations 6 and 10, times Aᴴ: takes from each column of G its parts along the picks from
+    /// `first` on, given a row of `weights` for each of those.
+    #[inline(always)]
+    pub fn project<const B: usize>(&self, columns: &mut [Row<S, T>; B], first: usize, weights: &[[T; B]]) {
+        let rows = self.rows[(OVERLAPS + first) * width::<S, T>()..].chunks_exact(width::<S, T>());
+        for (row, weights) in rows.zip(weights) {
+            let row = load::<S, T, true>(self.simd, row);
             for (column, &weight) in columns.iter_mut().zip(weights) {
                 deflate(self.simd, column, row, weight);
             }
@@ -83,61 +95,47 @@ impl<'a, S: Simd, T: Scalar, const ORMP: bool> Tile<'a, S, T, ORMP> {
 
     /// Scales a projected column to w = Aᴴq, stores it for pick `index`, and returns it.
     #[inline(always)]
-    pub fn record(&mut self, index: usize, column: Pair<S, T>, inverse_pivot: T::Part) -> Pair<S, T> {
+    pub fn record(&mut self, index: usize, mut column: Row<S, T>, inverse_pivot: T::Part) -> Row<S, T> {
         let factor = SimdBase::splat(self.simd, inverse_pivot);
-        let overlaps = [column[0].scale(factor), column[1].scale(factor)];
-        store(overlaps, &mut self.overlaps[index * width::<S, T>()..]);
-        overlaps
-    }
-
-    /// The overlaps that were stored for pick `index`.
-    #[inline(always)]
-    pub fn overlaps(&self, index: usize) -> Pair<S, T> {
-        load(self.simd, &self.overlaps[index * width::<S, T>()..])
-    }
-
-    /// α −= w·z and d −= |w|².
-    #[inline(always)]
-    pub fn absorb(&mut self, overlaps: Pair<S, T>, coordinate: T) {
-        deflate(self.simd, &mut self.correlations, overlaps, coordinate);
-        if ORMP {
-            self.remaining = [overlaps[0].deduct_power(self.remaining[0]), overlaps[1].deduct_power(self.remaining[1])];
+        for vector in &mut column[..vectors::<S, T>()] {
+            *vector = vector.scale(factor);
         }
+        self.set_row(OVERLAPS + index, column);
+        column
     }
 
-    /// Sets α, and d for an empty support.
+    /// Equations 5 and 9: scores the atoms, given their |α|². For ORMP, equation 7 first takes a new
+    /// pick's |w|² from d.
     #[inline(always)]
-    pub fn begin(&mut self, correlations: Pair<S, T>) {
-        // Just under one, so that d errs low and a nearly dependent atom cannot hide a high score.
-        let whole = SimdBase::splat(self.simd, T::Part::narrow(1.0 - 8.0 * T::EPS));
-        (self.correlations, self.remaining) = (correlations, [whole; 2]);
-    }
-
-    /// |α|².
-    #[inline(always)]
-    pub fn power(&self) -> [Reals<S, T>; 2] {
-        [self.correlations[0].power(), self.correlations[1].power()]
-    }
-
-    /// Writes α and d back and enters the scores.
-    #[inline(always)]
-    pub fn finish(self, leader: &mut Leader<S, T>) {
-        let power = self.power();
-        self.finish_with(power, leader);
-    }
-
-    /// [`Self::finish`] with `power` in the place of |α|².
-    #[inline(always)]
-    pub fn finish_with(self, power: [Reals<S, T>; 2], leader: &mut Leader<S, T>) {
-        let (width, lanes) = (width::<S, T>(), Lanes::<S, T>::LEN);
-        store(self.correlations, &mut self.head[CORRELATIONS * width..]);
-        if ORMP {
-            let row: &mut [T::Part] = cast_slice_mut(&mut self.head[REMAINING * width..]);
-            self.remaining[0].store_slice(&mut row[..lanes]);
-            self.remaining[1].store_slice(&mut row[lanes * T::PARTS..][..lanes]);
+    pub fn score(
+        &mut self,
+        rule: Rule,
+        mut scores: [Reals<S, T>; 4],
+        overlaps: Option<Row<S, T>>,
+        best: &mut ArgMax<S, T>,
+    ) {
+        let lanes = Lanes::<S, T>::LEN;
+        if rule == Rule::Reduction {
+            let row: &mut [T::Part] = bytemuck::cast_slice_mut(&mut self.rows[REMAINING * width::<S, T>()..]);
+            for (vector, stored) in row[..width::<S, T>() * T::PARTS].chunks_exact_mut(lanes * T::PARTS).enumerate() {
+                let mut remaining = <Reals<S, T>>::from_slice(self.simd, &stored[..lanes]);
+                if let Some(overlaps) = overlaps {
+                    remaining = overlaps[vector].deduct_power(remaining);
+                    remaining.store_slice(&mut stored[..lanes]);
+                }
+                scores[vector] = Rule::Reduction.score::<S, T>(scores[vector], remaining);
+            }
         }
-        let rule = if ORMP { Rule::Reduction } else { Rule::Correlation };
-        leader.offer(rule.score::<S, T>(power[0], self.remaining[0]));
-        leader.offer(rule.score::<S, T>(power[1], self.remaining[1]));
+        for (scores, out) in scores.iter().zip(self.scores[..width::<S, T>()].chunks_exact_mut(lanes)) {
+            scores.store_slice(out);
+        }
+        let highest = scores[0].max(scores[1]);
+        best.offer(if vectors::<S, T>() > 2 { highest.max(scores[2].max(scores[3])) } else { highest });
     }
+}
+
+/// A row of one real number.
+#[inline(always)]
+pub fn constant<S: Simd, T: Element>(simd: S, value: f64) -> Row<S, T> {
+    [Lanes::splat(simd, T::from_real(Real::narrow(value))); 4]
 }

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::BLOCK;
 use crate::Scalar;
 use crate::dictionary::Atoms;
 use crate::kernel::quantized::Quantized;
-use crate::kernel::{Buffer, Lanes, Leader, Real, Reals, scores, vectorized};
+use crate::kernel::{ArgMax, Buffer, Lanes, Real, Reals, scores, vectorized};
+use crate::plan::pursuit::SCREEN_BLOCK;
 use crate::pursuit::Rule;
 
 #[derive(Default)]
@@ -56,7 +56,7 @@ impl Bounds {
         }
         self.scores.reuse(atoms.stride());
         self.spanned.filled(atoms.stride(), 0.0);
-        self.shortest.filled(atoms.stride().min(BLOCK), 1.0);
+        self.shortest.filled(atoms.stride().min(SCREEN_BLOCK), 1.0);
         self.basis_error = 0.0;
     }
 
@@ -92,7 +92,7 @@ impl Bounds {
         let (lanes, len, basis_error) = (Lanes::<S, f32>::LEN, block.len(), self.basis_error.sqrt());
         let (scores, spanned) = (&mut self.scores[block.clone()], &mut self.spanned[block.clone()]);
         let (scales, errors, shortest) = (&self.scales[block.clone()], &screen.errors()[block], &mut self.shortest[..]);
-        let (zero, mut leader) = (Lanes::<S, f32>::zero(simd).re, Leader::<S, f32>::new(simd));
+        let (zero, mut argmax) = (Lanes::<S, f32>::zero(simd).re, ArgMax::<S, f32>::new(simd));
         for at in (0..len).step_by(lanes) {
             let (scale, error, re) = (load(simd, scales, at), load(simd, errors, at), load(simd, correlations, at));
             let size = match rule {
@@ -120,9 +120,9 @@ impl Bounds {
                 score /= rest;
             }
             score.store_slice(&mut scores[at..][..lanes]);
-            leader.offer(score);
+            argmax.offer(score);
         }
-        leader.best().index
+        argmax.best().index
     }
 }
 

@@ -8,46 +8,47 @@ use std::ops::Range;
 
 use bytemuck::cast_slice;
 
-use super::BLOCK;
 use crate::Scalar;
 use crate::dictionary::Atoms;
 use crate::kernel::quantized::{Probe, Quantized};
 use crate::kernel::vector::{self, Columns};
-use crate::kernel::{Buffer, CACHE_BYTES, Real, scores};
+use crate::kernel::{Buffer, Real, scores};
 use crate::linalg::{Orthonormal, deflate};
+use crate::plan::Machine;
+use crate::plan::pursuit::SCREEN_BLOCK;
 use crate::problem::Basis;
 
 /// The vectors of a pass that looks ahead.
 const WIDTH: usize = 8;
 
 /// A vector whose products are wanted, with its norm.
-type Target<'a, T> = (&'a [T], f64);
+type Wanted<'a, T> = (&'a [T], f64);
 
 /// Where a step's products come from.
 #[derive(Clone, Copy, Default)]
-enum Means<T> {
-    /// A pass with this many probes, for the targets themselves.
+enum Origin<T> {
+    /// A pass with this many probes, for the wanted vectors themselves.
     Pass(usize),
     /// A pass for the basis vector q alone. Those with the residual are gain·(the last ones − step·those with q).
     Update { gain: f64, step: T },
     /// The last pass that looked ahead.
     #[default]
-    Table,
+    Stored,
 }
 
 #[derive(Default)]
 pub struct Estimates<T: Scalar> {
-    /// For each target, a bound on the distance from what was multiplied in its place, at unit norm.
+    /// For each wanted vector, a bound on the distance from what was multiplied in its place, at unit norm.
     pub errors: [f32; 2],
     probes: [Probe; 2 * WIDTH],
-    means: Means<T>,
+    origin: Origin<T>,
     /// The residual's norm at the last step.
     norm: f64,
     /// What the last pass that looked ahead probed with.
     span: Orthonormal<T>,
     /// That pass's products, a padded column for each probe.
-    table: Buffer<f32>,
-    /// For each part of each target, its weight on each of those columns.
+    stored: Buffer<f32>,
+    /// For each part of each wanted vector, its weight on each of those columns.
     weights: Vec<f32>,
     /// Steps since that pass.
     age: usize,
@@ -60,8 +61,8 @@ pub struct Estimates<T: Scalar> {
 impl<T: Scalar> Estimates<T> {
     pub fn reset(&mut self, atoms: Atoms<T>) {
         self.span.reset(atoms.rows());
-        // Among short atoms each pick reshuffles the scores. The first step has none to go by.
-        let pays = atoms.rows() >= 192 && atoms.store.rows * T::PARTS * atoms.count() > CACHE_BYTES;
+        let pays = Machine::this().guesses_on_screen(atoms.rows(), atoms.store.rows * T::PARTS * atoms.count());
+        // The first step has no scores to guess from.
         self.pause = if pays { 1 } else { usize::MAX };
     }
 
@@ -69,47 +70,47 @@ impl<T: Scalar> Estimates<T> {
     /// `scores` are those of the last step, and are used up.
     pub fn aim(&mut self, atoms: Atoms<T>, screen: &Quantized, basis: &Basis<T>, newest: bool, scores: &mut [f32]) {
         let first = basis.len() - usize::from(newest);
-        let targets = [(&basis.residual[..], basis.residual_norm), (basis.q.since(first), 1.0)];
-        let (targets, last_error) = (&targets[..=usize::from(newest)], self.errors[0]);
+        let vectors = [(&basis.residual[..], basis.residual_norm), (basis.q.since(first), 1.0)];
+        let (vectors, last_error) = (&vectors[..=usize::from(newest)], self.errors[0]);
         let last_norm = std::mem::replace(&mut self.norm, basis.residual_norm);
-        (self.means, self.age) = (Means::Table, self.age + 1);
+        (self.origin, self.age) = (Origin::Stored, self.age + 1);
         if self.span.len() > 0 {
-            if self.express(screen, targets) {
+            if self.express(screen, vectors) {
                 return;
             }
             self.pause = if self.age == 1 { WIDTH / 2 } else { 0 };
         }
         self.span.reset(atoms.rows());
         if self.pause == 0 {
-            self.look_ahead(atoms, screen, targets, basis, scores);
-            if self.express(screen, targets) {
+            self.look_ahead(atoms, screen, vectors, basis, scores);
+            if self.express(screen, vectors) {
                 return;
             }
         }
         self.pause = self.pause.saturating_sub(1);
 
         let error = probe_error::<T>(screen);
-        (self.means, self.errors) = (Means::Pass(targets.len() * T::PARTS), [error; 2]);
-        if newest && first > 0 && atoms.stride() <= BLOCK {
+        (self.origin, self.errors) = (Origin::Pass(vectors.len() * T::PARTS), [error; 2]);
+        if newest && first > 0 && atoms.stride() <= SCREEN_BLOCK {
             let (gain, step) = (last_norm / self.norm, basis.coordinates(first)[0].times(1.0 / last_norm));
             let drift = gain as f32 * (last_error + error * step.power().sqrt() as f32);
             if drift < 5.0 * error {
-                (self.means, self.errors[0]) = (Means::Update { gain, step }, drift);
+                (self.origin, self.errors[0]) = (Origin::Update { gain, step }, drift);
             }
         }
-        let wanted = &targets[usize::from(matches!(self.means, Means::Update { .. }))..];
+        let wanted = &vectors[usize::from(matches!(self.origin, Origin::Update { .. }))..];
         for (&(x, norm), probes) in wanted.iter().zip(self.probes.chunks_mut(T::PARTS)) {
             set_probes(probes, atoms, x, norm, &mut self.scratch);
         }
     }
 
-    /// Writes the products for a block of atoms: a column for each part of each target. If there is
+    /// Writes the products for a block of atoms: a column for each part of each wanted vector. If there is
     /// only one block, `out` must hold what the last step wrote.
     pub fn write(&self, screen: &Quantized, atoms: Range<usize>, out: &mut [f32]) {
         let len = atoms.len();
-        match self.means {
-            Means::Pass(probes) => screen.products(&self.probes[..probes], atoms, out),
-            Means::Update { gain, step } => {
+        match self.origin {
+            Origin::Pass(probes) => screen.products(&self.probes[..probes], atoms, out),
+            Origin::Update { gain, step } => {
                 let (correlations, overlaps) = out.split_at_mut(T::PARTS * len);
                 screen.products(&self.probes[..T::PARTS], atoms, overlaps);
                 for (out, weights) in correlations.chunks_mut(len).zip(real_form(-step)) {
@@ -117,28 +118,28 @@ impl<T: Scalar> Estimates<T> {
                 }
                 vector::scale(correlations, gain);
             }
-            Means::Table => {
-                let table = Columns { data: &self.table[atoms.start..], rows: len, stride: screen.errors().len() };
+            Origin::Stored => {
+                let stored = Columns { data: &self.stored[atoms.start..], rows: len, stride: screen.errors().len() };
                 for (out, weights) in out.chunks_mut(len).zip(self.weights.chunks(self.span.len() * T::PARTS)) {
                     out.fill(0.0);
-                    vector::add_combination(out, table, None, weights);
+                    vector::add_combination(out, stored, None, weights);
                 }
             }
         }
     }
 
-    /// One pass for the targets and for what the best-scoring atoms would add to the basis.
+    /// One pass for the wanted vectors and for what the best-scoring atoms would add to the basis.
     fn look_ahead(
         &mut self,
         atoms: Atoms<T>,
         screen: &Quantized,
-        targets: &[Target<T>],
+        vectors: &[Wanted<T>],
         basis: &Basis<T>,
         scores: &mut [f32],
     ) {
         for slot in 0..WIDTH {
             let candidate = self.span.candidate();
-            if let Some(&(x, norm)) = targets.get(slot) {
+            if let Some(&(x, norm)) = vectors.get(slot) {
                 vector::write_scaled(candidate, Real::narrow(1.0 / norm), x);
             } else {
                 let likely = scores::largest(scores).index;
@@ -155,14 +156,14 @@ impl<T: Scalar> Estimates<T> {
         for (x, probes) in self.span.since(0).chunks(atoms.rows()).zip(probes.chunks_mut(T::PARTS)) {
             set_probes(probes, atoms, x, 1.0, &mut self.scratch);
         }
-        screen.products(probes, 0..stride, self.table.reuse(probes.len() * stride));
+        screen.products(probes, 0..stride, self.stored.reuse(probes.len() * stride));
         self.age = 0;
     }
 
-    /// Finds the weights and the errors; false if a target is too far from the span.
-    fn express(&mut self, screen: &Quantized, targets: &[Target<T>]) -> bool {
+    /// Finds the weights and the errors; false if a wanted vector is too far from the span.
+    fn express(&mut self, screen: &Quantized, vectors: &[Wanted<T>]) -> bool {
         self.weights.clear();
-        for (&(x, norm), error) in targets.iter().zip(&mut self.errors) {
+        for (&(x, norm), error) in vectors.iter().zip(&mut self.errors) {
             vector::write_scaled(self.scratch.reuse(x.len()), Real::narrow(-1.0 / norm), x);
             deflate(self.span.since(0), &mut self.scratch, &mut self.overlaps);
             let distance = vector::norm(&self.scratch) as f32;

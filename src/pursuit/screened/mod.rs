@@ -12,10 +12,8 @@ use crate::dictionary::Atoms;
 use crate::kernel::quantized::Quantized;
 use crate::kernel::{Best, Buffer, Real, scores, vector};
 use crate::linalg::is_dependent;
+use crate::plan::pursuit::SCREEN_BLOCK;
 use crate::problem::Basis;
-
-/// Atoms that go through all stages together, while their numbers are in cache.
-const BLOCK: usize = 16_384;
 
 /// The bounds were too loose to save anything, as among very similar atoms.
 pub struct Inconclusive;
@@ -63,8 +61,8 @@ impl<T: Scalar> Screened<T> {
         self.bounds.begin_step(residual_error, (unabsorbed == 1).then_some(basis_error));
         (self.absorbed, self.best, self.work) = (self.absorbed + unabsorbed, Best::default(), 0);
 
-        for first in (0..atoms.stride()).step_by(BLOCK) {
-            let block = first..atoms.stride().min(first + BLOCK);
+        for first in (0..atoms.stride()).step_by(SCREEN_BLOCK) {
+            let block = first..atoms.stride().min(first + SCREEN_BLOCK);
             let products = self.products.resize((1 + unabsorbed) * T::PARTS * block.len());
             self.estimates.write(screen, block.clone(), products);
             // The favourite first, which leaves few others with a bound that can still win.
@@ -100,14 +98,16 @@ impl<T: Scalar> Screened<T> {
         let usable = rule != Rule::PositiveCorrelation || correlation.real().wide() > 0.0;
         let mut score = if usable { correlation.power() / basis.residual_norm.powi(2) } else { 0.0 };
         self.work += 2;
-        let could_win =
-            score > T::EPS.powi(2) && score >= self.best.score * f64::from(self.bounds.shortest[atom % BLOCK]);
+        let could_win = score > T::EPS.powi(2)
+            && score >= 0.9999 * self.best.score * f64::from(self.bounds.shortest[atom % SCREEN_BLOCK]);
         if rule == Rule::Reduction && could_win {
             let remaining = basis.remaining(atoms, atom);
             score = if is_dependent::<T>(remaining) { 0.0 } else { score / remaining };
             self.work += basis.len();
         }
-        if score > self.best.score || (score == self.best.score && atom < self.best.index) {
+        // Atoms that are multiples of each other on the observed rows tie but for rounding, and the first wins.
+        let tie = if atom < self.best.index { -64.0 * T::EPS } else { 64.0 * T::EPS };
+        if score > self.best.score * (1.0 + tie) {
             self.best = Best { index: atom, score };
         }
         if self.work > atoms.count() + 4 * basis.len() { Err(Inconclusive) } else { Ok(()) }

@@ -45,21 +45,38 @@ pub fn least_squares(a: &Matrix, support: &[usize], b: &Matrix) -> Matrix {
 
 /// Equations 1–2, 9–11 or 5–8, until `budget` atoms are distinct or the residual is within `tolerance`.
 pub fn pursue(kind: Kind, a: &Matrix, b: &Matrix, budget: usize, tolerance: f64) -> Outcome {
+    pursue_favouring(kind, a, b, (budget, tolerance), (&[], 0.0))
+}
+
+/// [`pursue`], where a `favoured` atom wins if the best leads it by less than `tie`.
+pub fn pursue_favouring(
+    kind: Kind,
+    a: &Matrix,
+    b: &Matrix,
+    (budget, tolerance): (usize, f64),
+    (favoured, tie): (&[usize], f64),
+) -> Outcome {
     let unit = unit_columns(a);
     let (mut projected, mut residual) = (unit.clone(), b.clone());
     let mut out = Outcome { picks: vec![], residuals: vec![], x: Matrix::zeros(a.ncols(), b.ncols()), margin: 1.0 };
     let mut support = Vec::new();
     while support.len() < budget && residual.norm() > tolerance {
-        let correlations = if kind == Kind::Ormp { &projected } else { &unit }.ad_mul(&residual);
-        let length = |atom: usize| if kind == Kind::Ormp { projected.column(atom).norm() } else { 1.0 };
+        // With one direction left, every atom would lower the residual equally, and the best correlated is taken.
+        let projects = kind == Kind::Ormp && support.len() + 1 < a.nrows();
+        let correlations = if projects { &projected } else { &unit }.ad_mul(&residual);
+        let length = |atom: usize| if projects { projected.column(atom).norm() } else { 1.0 };
+        let score = |atom: usize| if length(atom) > 0.0 { correlations.row(atom).norm() / length(atom) } else { 0.0 };
         let mut scores: Vec<(usize, f64)> = (0..a.ncols())
             .filter(|atom| kind == Kind::Bmp || !support.contains(atom))
-            .map(|atom| (atom, correlations.row(atom).norm() / length(atom)))
+            .map(|atom| (atom, score(atom)))
             .collect();
-        scores.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let (pick, best) = scores[0];
-        let lead = |&(atom, score): &(usize, f64)| (best - score) * length(atom).min(length(pick)) / b.norm();
-        out.margin = scores[1..].iter().map(lead).fold(out.margin, f64::min);
+        scores.sort_by(|a, b| b.1.partial_cmp(&a.1).expect("no score is NaN"));
+        let (first, best) = scores[0];
+        let lead = |&(atom, score): &(usize, f64)| (best - score) * length(atom).min(length(first)) / b.norm();
+        // A zero atom is no rival.
+        out.margin = scores[1..].iter().filter(|other| length(other.0) > 0.0).map(lead).fold(out.margin, f64::min);
+        let pick =
+            scores.iter().find(|other| favoured.contains(&other.0) && lead(other) < tie).map_or(first, |tied| tied.0);
 
         let direction =
             if kind == Kind::Bmp { unit.column(pick).into_owned() } else { projected.column(pick).normalize() };
