@@ -1,197 +1,140 @@
-//! The papers' iterations: weighted steps that lower ‖Ax − b‖² + λ·d(x), or d(x) on Ax = b.
+//! The papers' rule: weights that lower ‖Ax − b‖² + λ·d(x), or d(x) on Ax = b.
+//!
+//! Equations 3, 4 and 7 are those of Kreutz-Delgado and Rao. Adler's equation 12 is the case λ = 0.
 
 use super::iterate::Iterate;
-use super::lasso::CoordinateSweep;
 use super::objective::{Balance, Objective, Standing};
-use super::step::{Accuracy, Step};
-use crate::Scalar;
+use super::reweighting::Reweighting;
+use super::step::Accuracy;
 use crate::kernel::{Buffer, refill};
-use crate::problem::Problem;
+use crate::{Error, Problem, Scalar};
 
-#[derive(Default)]
-pub struct Descent<T: Scalar> {
-    pub iterate: Iterate<T>,
+/// A descent ends after this many steps in a row that change the objective by rounding error alone.
+const PATIENCE: usize = 50;
+
+pub struct Descent<'a, T: Scalar> {
+    problem: Problem<'a, T>,
+    pub objective: Objective<'a>,
     pub standing: Standing,
     /// The caller's objective at each iterate.
     pub history: Vec<f64>,
-    pub step: Step<T>,
-    pub steps: usize,
-    next: Iterate<T>,
+    /// The magnitudes before the last step.
+    earlier: Vec<f64>,
+    /// The iterate less the candidates that have vanished.
     pruned: Iterate<T>,
     shown: Vec<f64>,
     factor: Vec<f64>,
-    variances: Vec<f64>,
-    centre: Vec<T>,
     residual: Buffer<T>,
-    sweep: CoordinateSweep<T>,
-    /// Each atom's magnitude one step ago, for the momentum of ℓ1.
-    earlier: Vec<f64>,
 }
 
-impl<T: Scalar> Descent<T> {
-    /// Takes the first step: from the `guess`, which holds a magnitude per atom, or to the
-    /// minimum-norm solution.
-    pub fn start(&mut self, problem: &Problem<T>, objective: &mut Objective, guess: Option<&[f64]>) {
-        let usable = |&atom: &usize| {
-            problem.atoms.gains()[atom] != T::Part::default() && guess.is_none_or(|guess| guess[atom] > 0.0)
-        };
-        self.iterate.active.clear();
-        self.iterate.active.extend((0..problem.atoms.count()).filter(usable));
-        refill(&mut self.variances, self.iterate.len(), 1.0);
+impl<'a, T: Scalar> Descent<'a, T> {
+    pub fn new(problem: &Problem<'a, T>, objective: Objective<'a>) -> Self {
+        let (standing, history, earlier, pruned, shown, factor, residual) = Default::default();
+        Self { problem: *problem, objective, standing, history, earlier, pruned, shown, factor, residual }
+    }
+
+    /// Descends from the `guess`, which holds a magnitude per candidate, or from the minimum-norm
+    /// solution. False if `limit` steps were not enough.
+    pub fn run(&mut self, state: &mut Reweighting<T>, guess: Option<&[f64]>, limit: usize) -> Result<bool, Error> {
+        let problem = self.problem;
+        state.start(&problem, None, 0.0);
         if let Some(guess) = guess {
-            self.iterate.magnitudes.clear();
-            self.iterate.magnitudes.extend(self.iterate.active.iter().map(|&atom| guess[atom]));
-            self.weigh(objective);
+            state.iterate.activate(&problem, |candidate| guess[candidate] > 0.0);
+            state.iterate.magnitudes.extend(state.iterate.candidates.iter().map(|&candidate| guess[candidate]));
+            state.lambda = self.objective.lambda;
+            self.weigh(state);
         }
-        let lambda = if guess.is_some() { objective.lambda } else { 0.0 };
-        self.step.solve(
-            (problem.atoms, problem.gram),
-            problem.signals,
-            &self.variances,
-            lambda,
-            Accuracy::Exact,
-            &mut self.iterate,
-        );
-        self.steps += 1;
-        self.resume(problem, objective);
-        if let Balance::Residual(target) = objective.balance {
-            // The λ that would give the target if AW²Aᴴ were a multiple of the identity.
-            self.weigh(objective);
-            objective.lambda =
-                target / problem.goal.norm * self.variances.iter().sum::<f64>() / problem.atoms.rows() as f64;
-        }
+        state.run((problem.atoms, problem.gram), problem.signals, (Accuracy::Exact, 1), |_, _| Ok(true))?;
+        // The minimum-norm solution is the paper's x₀, and not yet one of its steps.
+        self.resume(state, limit - usize::from(guess.is_some()))
     }
 
-    /// Starts a new history from the iterate as it is.
-    pub fn resume(&mut self, problem: &Problem<T>, objective: &Objective) {
-        self.next.copy_from(&self.iterate);
-        let standing = self.assess(problem, objective);
+    /// Descends from the iterate as it is, with a new history.
+    pub fn resume(&mut self, state: &mut Reweighting<T>, limit: usize) -> Result<bool, Error> {
+        let (problem, mut stagnant) = (self.problem, 0);
         self.history.clear();
-        self.adopt(problem, objective, standing);
-        refill(&mut self.earlier, problem.atoms.count(), 0.0);
+        let standing = self.assess(&state.iterate);
+        self.adopt(state, standing);
+        self.weigh(state);
+        state.lambda = self.objective.first_lambda(&problem.goal, state.variances.iter().sum());
+
+        state.run((problem.atoms, problem.gram), problem.signals, (Accuracy::Exact, limit), |state, _| {
+            problem.checkpoint()?;
+            let Some((standing, is_level)) = self.shorten_until_lower(state) else { return Ok(true) };
+            let (change, fading) = (state.change(), self.is_fading(state));
+            self.adopt(state, standing);
+            self.weigh(state);
+            state.lambda = self.objective.next_lambda(state.lambda, standing);
+            stagnant = if is_level && !fading { stagnant + 1 } else { 0 };
+            Ok((change <= T::EPS.powf(0.7) && !fading) || stagnant >= PATIENCE || state.iterate.active.is_empty())
+        })
     }
 
-    /// Steps until the iterate settles; false if `limit` steps were not enough. `revive` lets ℓ1
-    /// bring back atoms that have dropped out.
-    pub fn run(&mut self, problem: &Problem<T>, objective: &mut Objective, limit: usize, revive: bool) -> bool {
-        let settled = T::EPS.powf(0.7);
-        let (mut momentum, mut stagnant) = (0.0, 0);
-        for _ in 0..limit {
-            let before = self.standing;
-            let inertia = if objective.measure.is_l1() { momentum / (momentum + 3.0) } else { 0.0 };
-            let change = match self.descend(problem, objective, inertia) {
-                Some(change) => change,
-                None if inertia > 0.0 => {
-                    momentum = 0.0;
-                    continue;
-                }
-                None => 0.0,
-            };
-            momentum += 1.0;
-            let mut fading = self.is_fading(objective);
-            if let Balance::Residual(target) = objective.balance {
-                objective.lambda *= (target / self.standing.residual).clamp(0.5, 2.0);
-            }
-            if objective.measure.is_l1() && objective.lambda > 0.0 && Step::is_direct(problem.atoms, self.iterate.len())
-            {
-                self.next.copy_from(&self.iterate);
-                fading =
-                    self.sweep.run(problem, objective.l1_slope(), revive, &mut self.next) > settled * problem.goal.norm;
-                let standing = self.assess(problem, objective);
-                self.history.pop();
-                self.adopt(problem, objective, standing);
-            }
-            let (rise, rounding) = self.standing.rise_from::<T>(before, objective, problem.goal.norm);
-            stagnant = if rise.abs() > rounding || (fading && !objective.measure.is_l1()) { 0 } else { stagnant + 1 };
-            if (change <= settled && !fading) || stagnant >= 50 || self.iterate.len() == 0 && !fading {
-                return true;
-            }
-        }
-        false
-    }
-
-    /// Whether the last step shrank some entry so much that it is on its way out.
-    fn is_fading(&self, objective: &Objective) -> bool {
-        let shrank = |(&atom, &now): (&usize, &f64)| now < 0.999 * self.earlier[atom];
-        objective.lambda > 0.0 && self.iterate.active.iter().zip(&self.iterate.magnitudes).any(shrank)
-    }
-
-    /// W² = 2/Π for the iterate's magnitudes, and in `factor` the share of x toward which the step pulls.
-    fn weigh(&mut self, objective: &Objective) {
-        objective.show(&self.iterate.magnitudes, &mut self.shown);
+    /// The weights of equation 7: W² = 2/Π. Where Π had to be made positive, the step pulls toward
+    /// the share of x that restores the true gradient.
+    fn weigh(&mut self, state: &mut Reweighting<T>) {
+        let (Reweighting { iterate, variances, centre, .. }, objective) = (state, &self.objective);
+        objective.show(&iterate.magnitudes, &mut self.shown);
         refill(&mut self.factor, self.shown.len(), 0.0);
         objective.measure.gradient_factor(&self.shown, &mut self.factor);
-        self.variances.clone_from(&self.factor);
-        objective.measure.make_positive(&self.shown, &mut self.variances);
-        for (variance, factor) in self.variances.iter_mut().zip(&mut self.factor) {
+        variances.clone_from(&self.factor);
+        objective.measure.make_positive(&self.shown, variances);
+        for (variance, factor) in variances.iter_mut().zip(&mut self.factor) {
             *factor = Some(1.0 - *factor / *variance).filter(|share| share.is_finite()).unwrap_or(0.0);
             *variance = (2.0 / objective.unit / (*variance * objective.unit)).max(0.0);
         }
         // An atom that costs nothing must not make the others vanish beside it.
-        let largest = self.variances.iter().filter(|variance| variance.is_finite()).fold(1e-100, |a: f64, &b| a.max(b));
-        self.variances.iter_mut().for_each(|variance| *variance = variance.min(1e8 * largest).min(f64::MAX));
+        let largest = variances.iter().filter(|variance| variance.is_finite()).fold(1e-100, |a: f64, &b| a.max(b));
+        variances.iter_mut().for_each(|variance| *variance = variance.min(1e8 * largest).min(f64::MAX));
+        centre.clear();
+        if self.factor.iter().any(|&share| share != 0.0) {
+            iterate.spread(self.factor.iter().copied(), &mut self.shown);
+            centre.extend(iterate.x.iter().zip(self.shown.iter().cycle()).map(|(x, &share)| x.times(share)));
+        }
     }
 
-    /// One step, shortened if need be. Returns the relative change, or `None` if the cost would rise.
-    fn descend(&mut self, problem: &Problem<T>, objective: &Objective, inertia: f64) -> Option<f64> {
-        self.weigh(objective);
-        let Iterate { active, x, magnitudes } = &self.iterate;
-        for ((variance, &atom), &now) in self.variances.iter_mut().zip(active).zip(magnitudes) {
-            // Under ℓ1 an entry fades geometrically, so its weight can anticipate the trend.
-            let earlier = std::mem::replace(&mut self.earlier[atom], now);
-            if inertia > 0.0 && earlier > 0.0 {
-                *variance *= (now / earlier).clamp(0.5, 2.0).powf(inertia);
+    /// Halves the last step until it lowers equation 3 or 4. Returns where that stands and whether
+    /// the fall is only rounding error, or takes the step back if there is no fall.
+    fn shorten_until_lower(&mut self, state: &mut Reweighting<T>) -> Option<(Standing, bool)> {
+        for _ in 0..if state.centre.is_empty() { 1 } else { 20 } {
+            let standing = self.assess(&state.iterate);
+            let (rise, rounding) = standing.rise_from::<T>(self.standing, &self.objective, self.problem.goal.norm);
+            if rise <= rounding || matches!(self.objective.balance, Balance::Residual(_)) {
+                return Some((standing, rise.abs() <= rounding));
             }
+            state.iterate.x.iter_mut().zip(&state.previous).for_each(|(x, &before)| *x = (*x + before).times(0.5));
+            state.iterate.measure();
         }
-        self.centre.clear();
-        if self.factor.iter().any(|&share| share != 0.0) {
-            self.centre.extend(x.iter().zip(self.factor.iter().cycle()).map(|(x, &share)| x.times(share)));
-        }
-        let centred = if self.centre.is_empty() { &[][..] } else { active };
-        problem.atoms.residual(problem.signals, centred, &self.centre, &mut self.residual);
-        self.next.active.clone_from(active);
-        self.step.solve(
-            (problem.atoms, problem.gram),
-            &self.residual,
-            &self.variances,
-            objective.lambda,
-            Accuracy::Exact,
-            &mut self.next,
-        );
-        self.next.x.iter_mut().zip(&self.centre).for_each(|(x, &centre)| *x += centre);
-        self.steps += 1;
-
-        for _ in 0..if self.centre.is_empty() { 1 } else { 20 } {
-            let standing = self.assess(problem, objective);
-            let (rise, rounding) = standing.rise_from::<T>(self.standing, objective, problem.goal.norm);
-            if rise <= rounding || matches!(objective.balance, Balance::Residual(_)) {
-                let change = self.next.change_from(&self.iterate.x);
-                self.adopt(problem, objective, standing);
-                return Some(change);
-            }
-            self.next.x.iter_mut().zip(&self.iterate.x).for_each(|(next, &x)| *next = (*next + x).times(0.5));
-        }
+        state.iterate.x.clone_from(&state.previous);
+        state.iterate.measure();
         None
     }
 
-    /// Prunes a copy of `next` and says where that stands.
-    fn assess(&mut self, problem: &Problem<T>, objective: &Objective) -> Standing {
-        self.next.measure();
-        self.pruned.copy_from(&self.next);
-        self.pruned.prune(objective.floor);
-        objective.show(&self.pruned.magnitudes, &mut self.shown);
-        let dropped = problem.atoms.count() - self.pruned.len();
-        let residual = match objective.balance {
+    /// Whether the last step shrank some entry so much that it is on its way out.
+    fn is_fading(&self, state: &Reweighting<T>) -> bool {
+        let shrank = |(&now, &earlier): (&f64, &f64)| now > self.objective.floor && now < 0.999 * earlier;
+        state.lambda > 0.0 && state.iterate.magnitudes.iter().zip(&self.earlier).any(shrank)
+    }
+
+    /// Prunes a copy of the iterate and says where that stands.
+    fn assess(&mut self, iterate: &Iterate<T>) -> Standing {
+        let (Problem { atoms, signals, .. }, pruned) = (self.problem, &mut self.pruned);
+        pruned.copy_from(iterate);
+        pruned.prune(self.objective.floor);
+        self.objective.show(&pruned.magnitudes, &mut self.shown);
+        let residual = match self.objective.balance {
             Balance::Exact => 0.0,
-            _ => problem.atoms.residual(problem.signals, &self.pruned.active, &self.pruned.x, &mut self.residual),
+            _ => atoms.residual(signals, &pruned.active, &pruned.x, &mut self.residual),
         };
-        Standing { residual, diversity: objective.measure.value(&self.shown), dropped }
+        let dropped = self.problem.candidates() - pruned.candidates.len();
+        Standing { residual, diversity: self.objective.measure.value(&self.shown), dropped }
     }
 
     /// Makes what was last assessed the iterate.
-    fn adopt(&mut self, problem: &Problem<T>, objective: &Objective, standing: Standing) {
-        std::mem::swap(&mut self.iterate, &mut self.pruned);
+    fn adopt(&mut self, state: &mut Reweighting<T>, standing: Standing) {
+        std::mem::swap(&mut state.iterate, &mut self.pruned);
+        self.earlier.clone_from(&state.iterate.magnitudes);
         self.standing = standing;
-        self.history.push(standing.for_caller(objective, problem.goal.shift));
+        self.history.push(standing.for_caller(&self.objective, self.problem.goal.shift));
     }
 }

@@ -9,7 +9,7 @@ use crate::error::require;
 /// diagonal Π. FOCUSS weighs atom i by W² = 2/Πᵢ.
 ///
 /// A measure sees the magnitudes of the coefficients of the unit-norm atoms that have not dropped
-/// out; in a joint selection, the norms of their rows. Each atom that has dropped out counts as
+/// out; with snapshots or groups, the norm of all coefficients of each. Each atom that has dropped out counts as
 /// `value(&[0.0])`. If that is infinite, every magnitude is taken as √(|x|² + δ²), where δ is the
 /// rounding level of the signal.
 ///
@@ -54,7 +54,7 @@ pub trait DiversityMeasure: Debug + Send + Sync + 'static {
         None
     }
 
-    /// Whether this is Σ|xᵢ|, whose convexity allows faster steps and exact zeros.
+    /// Whether this is Σ|xᵢ|, which is convex, so that the [`Lasso`](crate::Lasso)'s solver can take over.
     fn is_l1(&self) -> bool {
         false
     }

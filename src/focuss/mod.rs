@@ -1,23 +1,36 @@
-//! FOCUSS and regularized FOCUSS.
+//! FOCUSS, regularized FOCUSS and sparse Bayesian learning.
 //!
-//! Both are built on one weighted [`step`]. The papers' methods iterate it in [`descent`]; the
-//! defaults use it in [`guided`] to propose supports to ORMP.
+//! All repeat one weighted [`step`] in the one loop of [`reweighting`], and differ in the rule that
+//! gives the next weights.
+//!
+//! | selector | rule | what becomes of the iterates |
+//! |---|---|---|
+//! | [`exact`] or [`regularized`], with a measure | [`descent`] | [`minimize`] keeps the best start |
+//! | [`bayes`] | its own | the same |
+//! | the defaults | that of [`bayes`], or [`smoothed`] | [`search`] takes them as proposals, for [`swaps`] to improve |
 
+mod bayes;
 mod descent;
-mod frontier;
-mod guided;
+mod exact;
 mod iterate;
 mod krylov;
-mod lasso;
 mod measure;
+mod minimize;
 mod objective;
 mod pseudoinverse;
-mod selectors;
-mod solver;
+mod regularized;
+mod reweighting;
+mod search;
+mod settings;
+mod shortlist;
+mod smoothed;
 mod step;
-mod twins;
+mod subspace;
+mod swaps;
 
+pub use self::bayes::SparseBayes;
+pub use self::exact::Focuss;
 pub(crate) use self::iterate::Iterate;
 pub use self::measure::{DiversityMeasure, GaussianEntropy, Lp, ShannonEntropy};
-pub use self::selectors::{Focuss, RegularizedFocuss};
+pub use self::regularized::RegularizedFocuss;
 pub(crate) use self::step::{Accuracy, Step};

@@ -3,7 +3,7 @@
 use super::DiversityMeasure;
 use crate::Scalar;
 use crate::kernel::scaling::shifted;
-use crate::problem::Problem;
+use crate::problem::Goal;
 
 /// What weighs the measure against the residual.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +22,7 @@ pub struct Objective<'a> {
     pub balance: Balance,
     /// The measure sees magnitudes times this.
     pub unit: f64,
-    /// λ for the scaled signal and those magnitudes.
+    /// The caller's λ for the scaled signal and those magnitudes.
     pub lambda: f64,
     /// Magnitudes up to this drop out.
     pub floor: f64,
@@ -35,20 +35,19 @@ pub struct Objective<'a> {
 }
 
 impl<'a> Objective<'a> {
-    pub fn new<T: Scalar>(measure: &'a dyn DiversityMeasure, balance: Balance, problem: &Problem<T>) -> Self {
-        let (goal, floor) = (&problem.goal, problem.goal.rounding(0, 0.0));
+    pub fn new(measure: &'a dyn DiversityMeasure, balance: Balance, goal: &Goal) -> Self {
+        let floor = goal.rounding(0, 0.0);
         let given = if let Balance::Fixed(lambda) = balance { lambda } else { 0.0 };
         let (unit, lambda, rescale) = match measure.degree() {
             None => (shifted(1.0, goal.shift), shifted(given, -2 * goal.shift), (1.0, 0.0)),
             Some(p) => {
-                let power = |less: f64| {
-                    let exponent = (p - less) * f64::from(goal.shift);
-                    (goal.norm.powf(p) * (exponent - exponent.floor()).exp2(), exponent.floor() as i32)
-                };
-                let ((factor, shift), (lambda_factor, lambda_shift)) = (power(0.0), power(2.0));
+                // The caller's ‖b‖ᵖ as factor·2^shift, since it may be out of range.
+                let (mantissa, exponent) = libm::frexp(goal.norm);
+                let exponent = p * f64::from(exponent + goal.shift);
+                let (factor, shift) = (mantissa.powf(p) * exponent.fract().exp2(), exponent.clamp(-1e6, 1e6) as i32);
                 let logarithm = measure.value(&[shifted(goal.norm, goal.shift).min(f64::MAX)]) - measure.value(&[1.0]);
-                let offset = if p == 0.0 { logarithm * problem.atoms.count() as f64 } else { 0.0 };
-                (1.0 / goal.norm, shifted(given, lambda_shift) * lambda_factor, (shifted(factor, shift), offset))
+                let offset = if p == 0.0 { logarithm * goal.choices as f64 } else { 0.0 };
+                (1.0 / goal.norm, shifted(given, shift - 2 * goal.shift) * factor, (shifted(factor, shift), offset))
             }
         };
         let smoothing = if measure.value(&[0.0]).is_finite() { 0.0 } else { floor * unit };
@@ -62,9 +61,16 @@ impl<'a> Objective<'a> {
         shown.extend(magnitudes.iter().map(|magnitude| smooth(magnitude * self.unit)));
     }
 
-    /// λ·d(x) changes by this much per unit of |x| if d is Σ|x|.
-    pub fn l1_slope(&self) -> f64 {
-        self.lambda * self.unit
+    /// For a given residual, the λ that would leave it if AW²Aᴴ, with this trace, were a multiple of I.
+    pub fn first_lambda(&self, goal: &Goal, trace: f64) -> f64 {
+        let Balance::Residual(target) = self.balance else { return self.lambda };
+        target / goal.norm * trace / goal.shape.rows as f64
+    }
+
+    /// Moves λ toward the value that leaves a given residual.
+    pub fn next_lambda(&self, lambda: f64, standing: Standing) -> f64 {
+        let Balance::Residual(target) = self.balance else { return lambda };
+        lambda * (target / standing.residual).clamp(0.5, 2.0)
     }
 }
 
@@ -72,7 +78,7 @@ impl<'a> Objective<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Standing {
     pub residual: f64,
-    /// The measure of the active atoms.
+    /// The measure of the active candidates.
     pub diversity: f64,
     /// The number of the others. Their share can be so large that a sum would lose the rest.
     pub dropped: usize,

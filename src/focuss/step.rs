@@ -2,13 +2,10 @@
 
 use super::iterate::Iterate;
 use super::{krylov, pseudoinverse};
-use crate::Scalar;
 use crate::dictionary::{Atoms, Gram};
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Real, matrix, refill};
-
-/// A matrix-free dictionary's active atoms are written out if they have up to this many entries.
-const MAX_WRITTEN_OUT: usize = 1 << 21;
+use crate::{Scalar, plan};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Accuracy {
@@ -19,12 +16,16 @@ pub enum Accuracy {
 }
 
 /// The Gram table and the active atoms, from which CᴴC follows without a product.
-type Table<'a, T> = Option<(Gram<'a, T>, &'a [usize])>;
+type Products<'a, T> = Option<(Gram<'a, T>, &'a [usize])>;
 
 #[derive(Default)]
 pub struct Step<T: Scalar> {
     /// W, with one as its largest entry.
     weights: Vec<T::Part>,
+    /// λ for those weights.
+    ridge: f64,
+    /// Whether the last step ended with a Cholesky factor.
+    factored: bool,
     /// C = AW.
     weighted: Buffer<T>,
     /// CCᴴ + λI or CᴴC + λI, whichever is smaller, then its Cholesky factor.
@@ -37,12 +38,7 @@ pub struct Step<T: Scalar> {
 }
 
 impl<T: Scalar> Step<T> {
-    /// Whether a step on this many atoms factors a matrix, rather than iterating.
-    pub fn is_direct(atoms: Atoms<T>, active: usize) -> bool {
-        atoms.store.dense().is_some() || atoms.rows().saturating_mul(active) <= MAX_WRITTEN_OUT
-    }
-
-    /// Overwrites the iterate's coefficients, given W² for its atoms and the packed signals `b`.
+    /// Overwrites the iterate's coefficients, given W² for its candidates and the packed signals `b`.
     pub fn solve(
         &mut self,
         (atoms, gram): (Atoms<T>, Option<Gram<T>>),
@@ -52,21 +48,20 @@ impl<T: Scalar> Step<T> {
         accuracy: Accuracy,
         iterate: &mut Iterate<T>,
     ) {
-        let (rows, Iterate { active, x, .. }) = (atoms.rows(), &mut *iterate);
-        refill(x, active.len() * (b.len() / rows), T::zero());
         let largest = variances.iter().fold(0.0, |largest: f64, &variance| largest.max(variance));
-        let ridge = lambda / largest;
+        // Weights far under rounding level would only bring subnormal numbers, which are slow.
+        let weight = |variance: &f64| Some((variance / largest).sqrt()).filter(|&weight| weight > T::EPS.powi(2));
+        iterate
+            .spread(variances.iter().map(|variance| Real::narrow(weight(variance).unwrap_or(0.0))), &mut self.weights);
+        let (rows, ridge, Iterate { active, x, .. }) = (atoms.rows(), lambda / largest, &mut *iterate);
+        refill(x, active.len() * (b.len() / rows), T::zero());
+        (self.ridge, self.factored) = (ridge, false);
         if largest > 0.0 && ridge * T::EPS * T::EPS < 1.0 {
-            // Weights far under rounding level would only bring subnormal numbers, which are slow.
-            let weight = |variance: f64| Some((variance / largest).sqrt()).filter(|&weight| weight > T::EPS.powi(2));
-            self.weights.clear();
-            self.weights.extend(variances.iter().map(|&variance| T::Part::narrow(weight(variance).unwrap_or(0.0))));
-            // A few dozen transforms rank the entries sooner than a large factorization does.
-            let work = (rows * active.len()) as f64 * rows.min(active.len()) as f64;
-            let ranks_sooner = accuracy == Accuracy::Rough && atoms.store.dense().is_none() && work > 1e8;
-            if Self::is_direct(atoms, active.len()) && !ranks_sooner {
+            if plan::focuss::factors(atoms, active.len(), accuracy == Accuracy::Rough) {
                 atoms.write_weighted(active, &self.weights, self.weighted.reuse(rows * active.len()));
-                if !self.solve_by_cholesky(gram.map(|gram| (gram, &active[..])), rows, b, ridge, accuracy, x) {
+                let products = gram.map(|gram| (gram, &active[..]));
+                self.factored = self.solve_by_cholesky(products, rows, b, ridge, accuracy, x);
+                if !self.factored {
                     pseudoinverse::solve(&mut self.weighted, rows, b, ridge, x);
                 }
             } else {
@@ -77,10 +72,31 @@ impl<T: Scalar> Step<T> {
         iterate.measure();
     }
 
+    /// How far the signal, rather than the weight, decided each atom's coefficient in the last step:
+    /// the diagonal of Cᴴ(CCᴴ + λI)⁻¹C. Uses up C.
+    pub fn leverages(&mut self, rows: usize, out: &mut Vec<f64>) {
+        let (count, ridge) = (self.weights.len(), self.ridge);
+        out.clear();
+        if !self.factored {
+            // For atoms in general position, CCᴴ + λI acts on each like a multiple of I.
+            let shares = |level: f64| self.weights.iter().map(move |w| w.wide().powi(2) / (w.wide().powi(2) + level));
+            let next = |level: f64, _| ridge + level * shares(level).sum::<f64>() / rows as f64;
+            out.extend(shares((0..30).fold(ridge + count as f64 / rows as f64, next)));
+        } else if count > rows {
+            T::faer().solve_lower(&self.normal, rows, &mut self.weighted);
+            out.extend(self.weighted.chunks(rows).map(vector::energy));
+        } else {
+            let inverse = self.weighted.filled(count * count, T::zero());
+            inverse.iter_mut().step_by(count + 1).for_each(|entry| *entry = T::one().times(ridge.sqrt()));
+            T::faer().solve_lower(&self.normal, count, inverse);
+            out.extend(inverse.chunks(count).map(|column| 1.0 - vector::energy(column)));
+        }
+    }
+
     /// Writes q; false if the normal equations are too badly conditioned to give it.
     fn solve_by_cholesky(
         &mut self,
-        table: Table<T>,
+        products: Products<T>,
         rows: usize,
         b: &[T],
         ridge: f64,
@@ -89,9 +105,11 @@ impl<T: Scalar> Step<T> {
     ) -> bool {
         let wide = self.weighted.len() / rows > rows;
         let floors: &[f64] = if accuracy == Accuracy::Rough { &[16.0, 4096.0] } else { &[0.0] };
-        let Some(ridge) = floors.iter().find_map(|floor| self.factor(table, rows, wide, ridge, floor * T::EPS)) else {
+        let Some(ridge) = floors.iter().find_map(|floor| self.factor(products, rows, wide, ridge, floor * T::EPS))
+        else {
             return false;
         };
+        self.ridge = ridge;
         q.fill(T::zero());
         self.dual.filled(b.len(), T::zero());
         self.misfit.assign(b);
@@ -119,14 +137,14 @@ impl<T: Scalar> Step<T> {
 
     /// Factors the normal matrix with a ridge of at least `floor` times its mean diagonal entry,
     /// and returns that ridge.
-    fn factor(&mut self, table: Table<T>, rows: usize, wide: bool, ridge: f64, floor: f64) -> Option<f64> {
+    fn factor(&mut self, products: Products<T>, rows: usize, wide: bool, ridge: f64, floor: f64) -> Option<f64> {
         let weighted = Columns::packed(&self.weighted[..], rows);
         let size = rows.min(weighted.count());
         let normal = self.normal.reuse(size * size);
-        if let Some((gram, active)) = table.filter(|_| !wide) {
+        if let Some((gram, active)) = products.filter(|_| !wide) {
             for (first, (column, &atom)) in normal.chunks_mut(size).zip(active).enumerate() {
-                let (products, own) = (gram.column(atom), self.weights[first]);
-                (first..size).for_each(|row| column[row] = products[active[row]].scale(own * self.weights[row]));
+                let (entries, own) = (gram.column(atom), self.weights[first]);
+                (first..size).for_each(|row| column[row] = entries[active[row]].scale(own * self.weights[row]));
             }
         } else {
             T::faer().smaller_gram(weighted, normal);
@@ -147,14 +165,14 @@ impl<T: Scalar> Step<T> {
     fn correct(&mut self, rows: usize, wide: bool, ridge: f64, q: &mut [T]) -> f64 {
         let (weighted, count) = (Columns::packed(&self.weighted[..], rows), self.weights.len());
         if wide {
-            matrix::cholesky_solve(&self.normal, rows, &mut self.misfit);
+            T::faer().cholesky_solve(&self.normal, rows, &mut self.misfit);
             vector::add_scaled(&mut self.dual, T::one(), &self.misfit);
         }
         let correction = self.correction.reuse(q.len());
         matrix::adjoint_product(weighted, Columns::packed(&self.misfit, rows), correction, count);
         if !wide {
             vector::add_scaled(correction, T::one().times(-ridge), q);
-            matrix::cholesky_solve(&self.normal, count, correction);
+            T::faer().cholesky_solve(&self.normal, count, correction);
         }
         vector::add_scaled(q, T::one(), correction);
         let energy = |q: &[T]| {
