@@ -1,4 +1,4 @@
-//! Matrix products and Cholesky factors. Everything runs on the calling thread.
+//! Matrix products. Everything runs on the calling thread.
 
 pub use super::shuffles::write_adjoint;
 pub use super::tiles::product as strip_product;
@@ -44,11 +44,4 @@ pub fn energies<R: Real>(a: Columns<R>, weights: Option<&[R]>, out: &mut [R]) {
     sums::by_blocks(a.rows, out, |rows, out| {
         tiles::energies(a.rows_in(rows.clone()), weights.map(|weights| &weights[rows]), out);
     });
-}
-
-/// Solves LLᴴx = b in place for each column of `x`, given L in the lower triangle of `factor`.
-pub fn cholesky_solve<T: Element>(factor: &[T], size: usize, x: &mut [T]) {
-    if size > 0 {
-        T::faer().cholesky_solve(factor, size, x);
-    }
 }
