@@ -1,29 +1,34 @@
 //! How often each selector finds the planted atoms, and how long it takes. Prints Markdown rows.
 //!
-//! `cargo bench --bench recovery -- [FILTER] [--trials N] [--seed S] [--plot FILE]`
+//! `cargo bench --bench recovery -- [FILTER]... [--selectors NAME,...] [--trials N] [--seed S] [--plot FILE]`
 
 #[path = "../examples/shared/mod.rs"]
 mod shared;
+#[path = "../tests/suite/sources/scenes.rs"]
+mod scenes;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use basis_selection::nalgebra::{Complex, DMatrix, DVector};
+use basis_selection::nalgebra::{Complex, DVector};
 use basis_selection::problems::{Planted, T1, T2};
-use basis_selection::rand::SeedableRng;
+use basis_selection::rand::{RngExt, SeedableRng};
 use basis_selection::rand::rngs::Xoshiro256PlusPlus;
 use basis_selection::{
-    BasisSelector, Bmp, Dictionary, Error, Focuss, Lp, Mmp, Ormp, RegularizedFocuss, Scalar, Selection, Stop,
+    AnySelector, SparseBayes, BasisSelector, Bmp, Dictionary, Error, Focuss, Lp, Mmp, Ormp, RegularizedFocuss, Scalar, Selection, Stop,
 };
-use clap::Parser;
+use clap::{Parser, ValueEnum};
+use scenes::{Scene, gaussian};
 use plotters::prelude::SeriesLabelPosition;
 use shared::{Outcome, plot};
 
 #[derive(Parser)]
 struct Arguments {
-    /// Run only the cases whose name contains this.
+    /// Run only the cases whose name contains one of these.
     #[arg(default_value = "")]
-    filter: String,
+    filters: Vec<String>,
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "ormp,focuss,regularized-focuss,sparse-bayes")]
+    selectors: Vec<Selector>,
     #[arg(long, default_value_t = 1000)]
     trials: usize,
     #[arg(long, default_value_t = 2027)]
@@ -34,6 +39,25 @@ struct Arguments {
     /// Passed by Cargo.
     #[arg(long, hide = true)]
     bench: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Selector {
+    Ormp,
+    Focuss,
+    RegularizedFocuss,
+    SparseBayes,
+}
+
+impl Selector {
+    fn with_defaults(&self) -> AnySelector {
+        match self {
+            Self::Ormp => Ormp::default().erased(),
+            Self::Focuss => Focuss::default().erased(),
+            Self::RegularizedFocuss => RegularizedFocuss::default().erased(),
+            Self::SparseBayes => SparseBayes::default().erased(),
+        }
+    }
 }
 
 type Rule<T> = fn(&Planted<T>) -> Stop;
@@ -71,20 +95,49 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 impl Arguments {
+    fn wants(&self, name: &str) -> bool {
+        self.filters.iter().any(|filter| name.contains(filter))
+    }
+
+    /// `stop` gets the norm of the noise.
+    fn scene<T: Scalar>(
+        &self,
+        name: &str,
+        stop: fn(f64) -> Stop,
+        draw: impl Fn(&mut Xoshiro256PlusPlus) -> Scene<T>,
+    ) -> Result<(), Error> {
+        if !self.wants(name) {
+            return Ok(());
+        }
+        print!("| {name} |");
+        for selector in self.selectors.iter().map(Selector::with_defaults) {
+            let (mut rng, mut found, mut seconds) = (Xoshiro256PlusPlus::seed_from_u64(self.seed), 0, 0.0);
+            for _ in 0..self.trials {
+                let (scene, start) = (draw(&mut rng), Instant::now());
+                let fit = selector.select_joint(&scene.dictionary, &scene.signals, stop(scene.noise_norm))?;
+                seconds += start.elapsed().as_secs_f64();
+                found += u32::from(scene.is_found(fit.support()));
+            }
+            let [percent, milliseconds] = [100.0 * f64::from(found), 1e3 * seconds].map(|x| x / self.trials as f64);
+            print!(" {percent:.1}%, {milliseconds:.2} ms |");
+        }
+        println!();
+        Ok(())
+    }
+
     fn case<T: Scalar>(
         &self,
         name: &str,
         stop: Rule<T>,
         draw: impl Fn(&mut Xoshiro256PlusPlus) -> Result<Planted<T>, Error>,
     ) -> Result<(), Error> {
-        if !name.contains(&self.filter) {
+        if !self.wants(name) {
             return Ok(());
         }
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let problems = (0..self.trials).map(|_| draw(&mut rng)).collect::<Result<Vec<_>, _>>()?;
-        let selectors: [&dyn BasisSelector; 3] = [&Ormp::default(), &Focuss::default(), &RegularizedFocuss::default()];
         print!("| {name} |");
-        for selector in &selectors {
+        for selector in self.selectors.iter().map(Selector::with_defaults) {
             let start = Instant::now();
             let solve = |problem: &Planted<T>| selector.select(&problem.dictionary, &problem.signal, stop(problem));
             let fits: Vec<Selection<T>> = problems.iter().map(solve).collect::<Result<_, _>>()?;
@@ -158,34 +211,28 @@ fn curves(run: &Arguments, path: &Path) -> Outcome {
     })
 }
 
+fn sources(run: &Arguments) -> Result<(), Error> {
+    run.scene("two directions, half a beamwidth apart", |_| Stop::Auto, scenes::close_directions)?;
+    run.scene("three directions, one 30 dB weaker", |_| Stop::Auto, scenes::weak_direction)?;
+    for fineness in [4, 16, 64] {
+        let name = format!("two tones, half a bin apart, {fineness}× grid");
+        run.scene(&name, |_| Stop::Auto, |rng| scenes::close_tones(fineness, rng))?;
+    }
+    run.scene("three echoes that overlap", |_| Stop::Auto, scenes::close_echoes)?;
+    run.scene("three echoes that overlap, Tol", |noise| Stop::Tol(1.1 * noise), scenes::close_echoes)
+}
+
 /// Signals that share a support.
 fn joint(run: &Arguments) -> Result<(), Error> {
-    let selectors: [&dyn BasisSelector; 3] = [&Ormp::default(), &Focuss::default(), &RegularizedFocuss::default()];
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(run.seed);
-    let mut gaussian =
-        |rows, columns| T1::new(rows, columns, 0).generate::<Complex<f64>>(&mut rng).map(|x| x.dictionary.to_matrix());
-    let (array, mut found) = (Dictionary::<Complex<f64>>::dft(16, 64)?, [[0; 3]; 3]);
-    for trial in 0..run.trials {
-        let atoms = gaussian(64, 256)?.map(|x| x.re);
-        let signals: DMatrix<f64> = atoms.columns(trial % 200, 32) * gaussian(32, 16)?.map(|x| x.re);
-        let dict = Dictionary::new(atoms)?;
-        let sources = [trial % 60, trial % 60 + 2];
-        let clean: DMatrix<Complex<f64>> = array.to_matrix().select_columns(&sources) * gaussian(2, 16)?;
-        let noise = gaussian(16, 16)?.normalize().scale(0.1 * clean.norm());
-        for (index, selector) in selectors.iter().enumerate() {
-            let rows = selector.select_joint(&dict, &signals, Stop::RelTol(1e-9))?;
-            found[0][index] += usize::from(rows.support().iter().copied().eq(trial % 200..trial % 200 + 32));
-            for (found, stop) in found[1..].iter_mut().zip([Stop::Tol(noise.norm()), Stop::Auto]) {
-                found[index] +=
-                    usize::from(selector.select_joint(&array, &(&clean + &noise), stop)?.support() == sources);
-            }
-        }
-    }
-    let names =
-        ["64×256, k=32", "16 sensors, half a beamwidth, 20 dB, Tol", "16 sensors, half a beamwidth, 20 dB, Auto"];
-    for (name, found) in names.into_iter().zip(found) {
-        let cells = found.map(|count| format!("{:.1}%", 100.0 * count as f64 / run.trials as f64));
-        println!("| 16 snapshots, {name} | {} |", cells.join(" | "));
+    run.scene::<f64>("16 snapshots, 64×256, k=32", |_| Stop::RelTol(1e-9), |rng| {
+        let planted = T1::new(64, 256, 32).generate(rng).expect("a valid shape");
+        Scene::new(planted.dictionary, &planted.support, gaussian(32, 16, rng), f64::INFINITY, rng)
+    })?;
+    for (name, stop) in [("Tol", Stop::Tol as fn(f64) -> Stop), ("Auto", |_| Stop::Auto)] {
+        run.scene::<Complex<f64>>(&format!("16 snapshots, 16 sensors, half a beamwidth, 20 dB, {name}"), stop, |rng| {
+            let (array, first) = (Dictionary::dft(16, 64).expect("a valid shape"), rng.random_range(0..60));
+            Scene::new(array, &[first, first + 2], gaussian(2, 16, rng), 20.0, rng)
+        })?;
     }
     Ok(())
 }
@@ -195,17 +242,16 @@ fn main() -> Outcome {
     if let Some(path) = &run.plot {
         return curves(&run, path);
     }
+    let names: String = run.selectors.iter().map(|selector| format!(" {selector:?} |")).collect();
+    println!("| case |{names}\n|---|{}", "---|".repeat(run.selectors.len()));
+    sources(&run)?;
     table(&run)?;
-    if "16 snapshots".contains(&run.filter) {
-        joint(&run)?;
-    }
-    Ok(())
+    Ok(joint(&run)?)
 }
 
 fn table(run: &Arguments) -> Result<(), Error> {
-    println!("| case | Ormp | Focuss | RegularizedFocuss |\n|---|---|---|---|");
     run.case::<f64>("20×30, k=7", exactly, |rng| T1::new(20, 30, 7).generate(rng))?;
-    for k in [20, 24, 28] {
+    for k in [20, 24, 28, 32] {
         run.case::<f64>(&format!("64×256, k={k}"), exactly, |rng| T1::new(64, 256, k).generate(rng))?;
     }
     run.case::<f32>("64×256, k=24, f32", exactly, |rng| T1::new(64, 256, 24).generate(rng))?;

@@ -4,7 +4,7 @@ use rand::SeedableRng;
 
 use super::DiversityMeasure;
 use super::descent::Descent;
-use super::iterate::{Iterate, largest};
+use super::iterate::largest;
 use super::objective::{Balance, Objective};
 use super::reweighting::Reweighting;
 use super::settings::Settings;
@@ -12,7 +12,7 @@ use super::shortlist::Shortlist;
 use crate::problem::{Basis, Goal};
 use crate::pursuit::{Pursuit, Rule};
 use crate::random::Generator;
-use crate::{Error, Fit, Problem, Scalar, Termination};
+use crate::{Error, Fit, Problem, Scalar, Termination, local};
 
 const STEPS: usize = 2000;
 
@@ -90,7 +90,13 @@ pub fn best_refit<T: Scalar>(
         state.steps = 0;
         for start in 0..=restarts {
             let (converged, history) = descend(state, settings.guess(problem, start, &mut rng).as_deref())?;
-            fit_largest(problem, &state.iterate, &mut pursuit.basis);
+            let order = largest(&state.iterate.magnitudes, usize::MAX);
+            let ranked = Vec::from_iter(order.into_iter().map(|position| state.iterate.candidates[position]));
+            if let Some(mut thinned) = local::thin(problem, &ranked)? {
+                (thinned.trace.objective, thinned.trace.iterations) = (history, state.steps);
+                return Ok(thinned);
+            }
+            fit_first(problem, &ranked, &mut pursuit.basis);
             list.record(problem, &mut pursuit.basis);
             if allowed.is_some_and(|allowed| pursuit.basis.residual_norm > allowed) {
                 // The residual jumps when an atom drops out, so no λ may give the one allowed.
@@ -117,19 +123,19 @@ pub fn best_refit<T: Scalar>(
     })
 }
 
-/// Makes the basis the fit on the iterate's candidates, taken largest first.
-fn fit_largest<T: Scalar>(problem: &Problem<T>, iterate: &Iterate<T>, basis: &mut Basis<T>) {
+/// Makes the basis the fit on as many of the `ranked` candidates as may be needed.
+fn fit_first<T: Scalar>(problem: &Problem<T>, ranked: &[usize], basis: &mut Basis<T>) {
     // A long tail of small entries costs much to orthogonalize, only to be eliminated.
     const AMPLE: usize = 256;
     let (goal, most) = (&problem.goal, problem.atoms.rank_bound().min(Pursuit::capacity(problem)));
     let needed = if goal.auto { AMPLE.min(goal.budget) } else { goal.budget }.saturating_mul(4);
     basis.reset(problem.signals, goal);
-    for (count, position) in largest(&iterate.magnitudes, usize::MAX).into_iter().enumerate() {
+    for (count, candidate) in ranked.iter().enumerate() {
         let is_enough = count >= needed || goal.is_met(basis.residual_norm, basis.len(), || 0.0);
         if basis.len() >= most || (basis.len() >= AMPLE && is_enough) {
             break;
         }
-        basis.push_all(problem.atoms, problem.members(&iterate.candidates[position]));
+        basis.push_all(problem.atoms, problem.members(candidate));
     }
 }
 

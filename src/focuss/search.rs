@@ -17,7 +17,7 @@ use crate::kernel::vector;
 use crate::problem::{Goal, Shape};
 use crate::pursuit::{Pursuit, Rule};
 use crate::random::{Generator, gaussian};
-use crate::{Error, Fit, Problem, Scalar, Termination, plan};
+use crate::{Error, Fit, Problem, Scalar, Termination, local, plan};
 
 const STEPS: usize = 40;
 /// A smoothed start ends after this many steps if the best fit is already too good for chance.
@@ -35,6 +35,17 @@ pub enum Noise {
 }
 
 pub fn run<T: Scalar>(settings: &Settings, noise: Noise, problem: &Problem<T>) -> Result<Fit<T>, Error> {
+    // Short atoms on a long signal need a search only where they overlap.
+    let unguided = Settings { start: None, ..settings.clone() };
+    if !settings.non_negative
+        && let Some(fit) = local::search(problem, &mut |knot| run_whole(&unguided, noise, knot))?
+    {
+        return Ok(fit);
+    }
+    run_whole(settings, noise, problem)
+}
+
+fn run_whole<T: Scalar>(settings: &Settings, noise: Noise, problem: &Problem<T>) -> Result<Fit<T>, Error> {
     problem.scratch(|(pursuit, state): &mut (Pursuit<T>, Reweighting<T>)| {
         let (goal, mut fit, mut pilot) = (&problem.goal, problem.empty_fit(), Fit::default());
         let rule = if settings.non_negative { Rule::PositiveCorrelation } else { Rule::Reduction };

@@ -5,7 +5,7 @@ use super::{krylov, pseudoinverse};
 use crate::dictionary::{Atoms, Gram};
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Real, matrix, refill};
-use crate::{Scalar, plan};
+use crate::{Scalar, local, plan};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Accuracy {
@@ -56,7 +56,10 @@ impl<T: Scalar> Step<T> {
         let (rows, ridge, Iterate { active, x, .. }) = (atoms.rows(), lambda / largest, &mut *iterate);
         refill(x, active.len() * (b.len() / rows), T::zero());
         (self.ridge, self.factored) = (ridge, false);
-        if largest > 0.0 && ridge * T::EPS * T::EPS < 1.0 {
+        let is_heard = largest > 0.0 && ridge * T::EPS * T::EPS < 1.0;
+        let squares = || Vec::from_iter(self.weights.iter().map(|weight| weight.wide().powi(2)));
+        let is_banded = is_heard && atoms.store.dense().is_none() && local::ridge(atoms, active, &squares(), b, ridge, x);
+        if is_heard && !is_banded {
             if plan::focuss::factors(atoms, active.len(), accuracy == Accuracy::Rough) {
                 atoms.write_weighted(active, &self.weights, self.weighted.reuse(rows * active.len()));
                 let products = gram.map(|gram| (gram, &active[..]));
