@@ -16,8 +16,8 @@ use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar};
 /// x ← ΓAᴴC⁻¹b, γᵢ ← |xᵢ|²/hᵢ, σ² ← ‖b − Ax‖²/(m − Σhᵢ), for C = AΓAᴴ + σ²I and hᵢ = γᵢ·aᵢᴴC⁻¹aᵢ
 ///
 /// A tolerance e fixes σ² at e²/m. Where a sparse or matrix-free dictionary is too large to factor,
-/// h is that of atoms in general position. The answer is a least-squares fit on the atoms with the
-/// largest γ, less those that the [`Stop`](crate::Stop) does not need; a penalty counts atoms.
+/// h is that of atoms in general position. The answer is a least-squares fit on the atoms that are
+/// left, less those that the [`Stop`](crate::Stop) does not need; a penalty counts atoms.
 ///
 /// By default there is one start, from equal variances, of up to 1,000 steps. The default search of
 /// [`Focuss`](crate::Focuss) improves on a short run of this, and finds the right atoms more often.
@@ -44,7 +44,7 @@ impl BasisSelector for SparseBayes {
         let noise = tolerance.map(|tolerance| tolerance.powi(2) / problem.goal.freedom as f64);
         let learning = Learning { noise, steps, settled: 1e-4, faint: 1e-8, non_negative: false };
         minimize::best_refit(&self.settings, problem, tolerance, &mut |state, guess| {
-            Ok((learning.run(problem, state, guess)?, Vec::new()))
+            learning.run(problem, state, guess).map(|settled| state.to_fit(problem, settled))
         })
     }
 

@@ -7,7 +7,7 @@ use super::objective::{Balance, Objective, Standing};
 use super::reweighting::Reweighting;
 use super::step::Accuracy;
 use crate::kernel::{Buffer, refill};
-use crate::{Error, Problem, Scalar};
+use crate::{Error, Fit, Problem, Scalar};
 
 /// A descent ends after this many steps in a row that change the objective by rounding error alone.
 const PATIENCE: usize = 50;
@@ -17,7 +17,7 @@ pub struct Descent<'a, T: Scalar> {
     pub objective: Objective<'a>,
     pub standing: Standing,
     /// The caller's objective at each iterate.
-    pub history: Vec<f64>,
+    history: Vec<f64>,
     /// The magnitudes before the last step.
     earlier: Vec<f64>,
     /// The iterate less the candidates that have vanished.
@@ -34,8 +34,8 @@ impl<'a, T: Scalar> Descent<'a, T> {
     }
 
     /// Descends from the `guess`, which holds a magnitude per candidate, or from the minimum-norm
-    /// solution. False if `limit` steps were not enough.
-    pub fn run(&mut self, state: &mut Reweighting<T>, guess: Option<&[f64]>, limit: usize) -> Result<bool, Error> {
+    /// solution, for up to `limit` steps.
+    pub fn run(&mut self, state: &mut Reweighting<T>, guess: Option<&[f64]>, limit: usize) -> Result<Fit<T>, Error> {
         let problem = self.problem;
         state.start(&problem, None, 0.0);
         if let Some(guess) = guess {
@@ -49,16 +49,15 @@ impl<'a, T: Scalar> Descent<'a, T> {
         self.resume(state, limit - usize::from(guess.is_some()))
     }
 
-    /// Descends from the iterate as it is, with a new history.
-    pub fn resume(&mut self, state: &mut Reweighting<T>, limit: usize) -> Result<bool, Error> {
+    /// Descends from the iterate as it is.
+    pub fn resume(&mut self, state: &mut Reweighting<T>, limit: usize) -> Result<Fit<T>, Error> {
         let (problem, mut stagnant) = (self.problem, 0);
-        self.history.clear();
         let standing = self.assess(&state.iterate);
         self.adopt(state, standing);
         self.weigh(state);
         state.lambda = self.objective.first_lambda(&problem.goal, state.variances.iter().sum());
 
-        state.run((problem.atoms, problem.gram), problem.signals, (Accuracy::Exact, limit), |state, _| {
+        let rule = |state: &mut Reweighting<T>, _| {
             problem.checkpoint()?;
             let Some((standing, is_level)) = self.shorten_until_lower(state) else { return Ok(true) };
             let (change, fading) = (state.change(), self.is_fading(state));
@@ -67,7 +66,11 @@ impl<'a, T: Scalar> Descent<'a, T> {
             state.lambda = self.objective.next_lambda(state.lambda, standing);
             stagnant = if is_level && !fading { stagnant + 1 } else { 0 };
             Ok((change <= T::EPS.powf(0.7) && !fading) || stagnant >= PATIENCE || state.iterate.active.is_empty())
-        })
+        };
+        let settled = state.run((problem.atoms, problem.gram), problem.signals, (Accuracy::Exact, limit), rule)?;
+        let mut fit = state.to_fit(&problem, settled);
+        fit.trace.objective = std::mem::take(&mut self.history);
+        Ok(fit)
     }
 
     /// The weights of equation 7: W² = 2/Π. Where Π had to be made positive, the step pulls toward

@@ -9,10 +9,12 @@ use super::objective::{Balance, Objective};
 use super::reweighting::Reweighting;
 use super::settings::Settings;
 use super::shortlist::Shortlist;
+use crate::fit::Trace;
+use crate::kernel::scaling::shifted;
 use crate::problem::{Basis, Goal};
 use crate::pursuit::{Pursuit, Rule};
 use crate::random::Generator;
-use crate::{Error, Fit, Problem, Scalar, Termination, local};
+use crate::{Error, Fit, Problem, Scalar, Termination, lasso, local};
 
 const STEPS: usize = 2000;
 
@@ -23,13 +25,21 @@ pub fn within<T: Scalar>(
     settings: &Settings,
     problem: &Problem<T>,
 ) -> Result<Fit<T>, Error> {
-    let allowed = Some(allowed).filter(|&allowed| allowed > T::EPS.sqrt() * problem.goal.norm);
-    let objective = Objective::new(measure, allowed.map_or(Balance::Exact, Balance::Residual), &problem.goal);
-    let mut descent = Descent::new(problem, objective);
-    best_refit(settings, problem, allowed, &mut |state, guess| {
-        let converged = descent.run(state, guess, settings.max_iterations.unwrap_or(STEPS))?;
-        Ok((converged, std::mem::take(&mut descent.history)))
-    })
+    let (goal, steps) = (&problem.goal, settings.max_iterations.unwrap_or(STEPS));
+    let allowed = Some(allowed).filter(|&allowed| allowed > T::EPS.sqrt() * goal.norm);
+    if !measure.is_l1() {
+        let objective = Objective::new(measure, allowed.map_or(Balance::Exact, Balance::Residual), goal);
+        let mut descent = Descent::new(problem, objective);
+        return best_refit(settings, problem, allowed, &mut |state, guess| descent.run(state, guess, steps));
+    }
+    let mut minimum = least_l1(None, settings, &Problem { goal: Goal { tolerance: allowed, ..*goal }, ..*problem })?;
+    let once = Settings { restarts: None, ..settings.clone() };
+    let refitted = best_refit(&once, problem, allowed, &mut |_, _| Ok(minimum.clone()))?;
+    // Among nearly dependent atoms, a refit can undo basis pursuit's small norm.
+    let l1 = |fit: &Fit<T>| problem.magnitudes(fit).iter().sum::<f64>();
+    let is_allowed = allowed.is_none() && !goal.auto && problem.count(&minimum.support) <= goal.budget;
+    problem.report(minimum.termination, &mut minimum);
+    Ok(if is_allowed && l1(&refitted) > 1.05 * l1(&minimum) { minimum } else { refitted })
 }
 
 /// Equation 3: the lowest of the descents, as it is.
@@ -39,43 +49,63 @@ pub fn penalized<T: Scalar>(
     settings: &Settings,
     problem: &Problem<T>,
 ) -> Result<Fit<T>, Error> {
-    let (goal, steps) = (&problem.goal, settings.max_iterations.unwrap_or(STEPS));
+    let (goal, steps, lambda) = (&problem.goal, settings.max_iterations.unwrap_or(STEPS), lambda.min(f64::MAX));
     if lambda == 0.0 {
         let exact = Goal { tolerance: None, to_rounding: false, auto: false, penalty: None, ..*goal };
         let mut fit = within(0.0, measure, settings, &Problem { goal: exact, ..*problem })?;
         problem.report(fit.termination, &mut fit);
         return Ok(fit);
+    } else if measure.is_l1() {
+        return least_l1(Some(lambda), settings, problem);
     }
-    let mut descent = Descent::new(problem, Objective::new(measure, Balance::Fixed(lambda.min(f64::MAX)), goal));
+    let mut descent = Descent::new(problem, Objective::new(measure, Balance::Fixed(lambda), goal));
     let (mut fit, mut rng, mut lowest) = (problem.empty_fit(), Generator::seed_from_u64(settings.seed), None);
-    fit.trace.starts = 1 + settings.restarts.unwrap_or(0);
+    let starts = 1 + settings.restarts.unwrap_or(0);
     problem.scratch(|state: &mut Reweighting<T>| {
         state.steps = 0;
-        for start in 0..fit.trace.starts {
-            let mut converged = descent.run(state, settings.guess(problem, start, &mut rng).as_deref(), steps)?;
+        for start in 0..starts {
+            let mut end = descent.run(state, settings.guess(problem, start, &mut rng).as_deref(), steps)?;
             if state.iterate.candidates.len() > goal.budget {
-                let magnitudes = &mut state.iterate.magnitudes;
-                largest(magnitudes, usize::MAX).into_iter().skip(goal.budget).for_each(|at| magnitudes[at] = 0.0);
-                converged = descent.resume(state, steps)?;
+                keep_largest(&mut state.iterate.magnitudes, goal.budget);
+                end = descent.resume(state, steps)?;
             }
-            if lowest
-                .is_none_or(|lowest| descent.standing.rise_from::<T>(lowest, &descent.objective, goal.norm).0 < 0.0)
-            {
-                lowest = Some(descent.standing);
-                fit.support.clone_from(&state.iterate.active);
-                fit.coefficients.clone_from(&state.iterate.x);
-                fit.trace.objective.clone_from(&descent.history);
-                fit.termination = ending(converged);
+            let Descent { standing, objective, .. } = &descent;
+            if lowest.is_none_or(|lowest| standing.rise_from::<T>(lowest, objective, goal.norm).0 < 0.0) {
+                (lowest, fit) = (Some(*standing), end);
             }
         }
-        fit.trace.iterations = state.steps;
+        (fit.trace.starts, fit.trace.iterations) = (starts, state.steps);
         problem.conclude_as_it_is(fit.termination, &mut fit);
         Ok(fit)
     })
 }
 
-/// One start from a guess. Returns whether it converged, and its objective at each step.
-type Start<'a, T> = &'a mut dyn FnMut(&mut Reweighting<T>, Option<&[f64]>) -> Result<(bool, Vec<f64>), Error>;
+/// ℓ1 is convex, so one run of the Lasso's solver finds its minimum. A guess only rules atoms out.
+fn least_l1<T: Scalar>(lambda: Option<f64>, settings: &Settings, problem: &Problem<T>) -> Result<Fit<T>, Error> {
+    let over = |magnitudes: Option<Vec<f64>>| {
+        let allowed = magnitudes.map(|magnitudes| Vec::from_iter(magnitudes.iter().map(|&x| x > 0.0)));
+        lasso::unit_l1(problem, lambda.map(|lambda| lambda / 2.0), allowed.as_deref(), settings.max_iterations)
+    };
+    let mut fit = over(settings.guess(problem, 0, &mut Generator::seed_from_u64(0)))?;
+    if lambda.is_some() && problem.count(&fit.support) > problem.goal.budget {
+        let mut magnitudes = problem.magnitudes(&fit);
+        keep_largest(&mut magnitudes, problem.goal.budget);
+        fit = over(Some(magnitudes))?;
+    }
+    let l1 = shifted(problem.magnitudes(&fit).iter().sum(), problem.goal.shift);
+    let misfit = shifted(fit.residual, problem.goal.shift).powi(2);
+    fit.trace.objective = vec![lambda.map_or(l1, |lambda| misfit + lambda * l1)];
+    // Equation 3 is twice the Lasso's objective.
+    (fit.trace.gap, fit.trace.penalty) = (lambda.and(fit.trace.gap).map(|gap| 2.0 * gap), None);
+    Ok(fit)
+}
+
+fn keep_largest(magnitudes: &mut [f64], count: usize) {
+    largest(magnitudes, usize::MAX).into_iter().skip(count).for_each(|position| magnitudes[position] = 0.0);
+}
+
+/// One start from a guess.
+type Start<'a, T> = &'a mut dyn FnMut(&mut Reweighting<T>, Option<&[f64]>) -> Result<Fit<T>, Error>;
 
 /// Starts until one succeeds, each followed by a refit that leaves at most `allowed`, if that is given.
 pub fn best_refit<T: Scalar>(
@@ -89,30 +119,26 @@ pub fn best_refit<T: Scalar>(
     problem.scratch(|(pursuit, state): &mut (Pursuit<T>, Reweighting<T>)| {
         state.steps = 0;
         for start in 0..=restarts {
-            let (converged, history) = descend(state, settings.guess(problem, start, &mut rng).as_deref())?;
-            let order = largest(&state.iterate.magnitudes, usize::MAX);
-            let ranked = Vec::from_iter(order.into_iter().map(|position| state.iterate.candidates[position]));
-            if let Some(mut thinned) = local::thin(problem, &ranked)? {
-                (thinned.trace.objective, thinned.trace.iterations) = (history, state.steps);
-                return Ok(thinned);
+            let end = descend(state, settings.guess(problem, start, &mut rng).as_deref())?;
+            let ranked = largest(&problem.magnitudes(&end), problem.count(&end.support));
+            (fit.trace.starts, fit.trace.iterations) = (start + 1, end.trace.iterations);
+            if let Some(thinned) = local::thin(problem, &ranked)? {
+                return Ok(Fit { trace: Trace { objective: end.trace.objective, ..fit.trace }, ..thinned });
             }
             fit_first(problem, &ranked, &mut pursuit.basis);
             list.record(problem, &mut pursuit.basis);
             if allowed.is_some_and(|allowed| pursuit.basis.residual_norm > allowed) {
                 // The residual jumps when an atom drops out, so no λ may give the one allowed.
-                let limit = if goal.auto { state.iterate.candidates.len() + 32 } else { usize::MAX };
-                pursuit.complete(
-                    problem,
-                    Rule::Reduction,
-                    goal.most_atoms(goal.freedom.min(goal.choices)).min(limit),
-                )?;
+                let most = goal.most_atoms(goal.freedom.min(goal.choices));
+                pursuit.complete(problem, Rule::Reduction, if goal.auto { most.min(ranked.len() + 32) } else { most })?;
                 list.record(problem, &mut pursuit.basis);
             }
             let best = list.choice(goal);
             if leader.replace((best.count, best.fit.residual)) != Some((best.count, best.fit.residual)) {
-                (fit.termination, fit.trace.objective) = (ending(converged), history);
+                let is_cut_short = end.termination == Termination::IterationLimit;
+                fit.termination = if is_cut_short { end.termination } else { Termination::Converged };
+                fit.trace.objective = end.trace.objective;
             }
-            (fit.trace.starts, fit.trace.iterations) = (start + 1, state.steps);
             // A failed start ends on as many atoms as it takes to fit any signal at all.
             if start == restarts || best.count == goal.choices || best.is_sparse(problem, &mut pursuit.basis) {
                 break;
@@ -137,8 +163,4 @@ fn fit_first<T: Scalar>(problem: &Problem<T>, ranked: &[usize], basis: &mut Basi
         }
         basis.push_all(problem.atoms, problem.members(candidate));
     }
-}
-
-fn ending(converged: bool) -> Termination {
-    if converged { Termination::Converged } else { Termination::IterationLimit }
 }

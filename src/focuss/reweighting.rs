@@ -4,7 +4,7 @@ use super::iterate::Iterate;
 use super::step::{Accuracy, Step};
 use crate::dictionary::{Atoms, Gram};
 use crate::kernel::{Buffer, vector};
-use crate::{Error, Problem, Scalar};
+use crate::{Error, Fit, Problem, Scalar, Termination};
 
 #[derive(Default)]
 pub struct Reweighting<T: Scalar> {
@@ -61,6 +61,16 @@ impl<T: Scalar> Reweighting<T> {
             }
         }
         Ok(false)
+    }
+
+    /// The iterate as a fit that is yet to be reported on.
+    pub fn to_fit(&self, problem: &Problem<T>, settled: bool) -> Fit<T> {
+        let mut fit = problem.empty_fit();
+        fit.support.clone_from(&self.iterate.active);
+        fit.coefficients.clone_from(&self.iterate.x);
+        fit.termination = if settled { Termination::Converged } else { Termination::IterationLimit };
+        fit.trace.iterations = self.steps;
+        fit
     }
 
     /// The relative change of the iterate in the last step.

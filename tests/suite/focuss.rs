@@ -91,7 +91,9 @@ fn descends(measure: impl DiversityMeasure + Copy, seed: u64, lambda: f64) {
     let (a, b) = awkward(seed as usize % 3, &mut rng(seed));
     let dict = Dictionary::new(a.clone()).unwrap();
     let exact = Focuss::minimizing(measure).select(&dict, b.column(0), Stop::Tol(0.0)).unwrap();
-    let map = RegularizedFocuss::map(measure, lambda).select(&dict, b.column(0), Stop::Tol(0.0)).unwrap();
+    let patient = RegularizedFocuss::map(measure, lambda).max_iterations(100_000);
+    let map = patient.select(&dict, b.column(0), Stop::Tol(0.0)).unwrap();
+    assert_ne!(map.termination(), Termination::IterationLimit, "{measure:?}");
     for history in [exact.objective_history(), map.objective_history()] {
         assert!(
             history.windows(2).all(|pair| pair[1] <= pair[0] + 1e-12 * (1.0 + pair[0].abs())),
@@ -102,7 +104,7 @@ fn descends(measure: impl DiversityMeasure + Copy, seed: u64, lambda: f64) {
     let sizes: Vec<f64> = map.coefficients().iter().map(|x| x.norm()).collect();
     let (pull, mut factor) = (a.ad_mul(&(&b - &a * &x)), vec![0.0; sizes.len()]);
     measure.gradient_factor(&sizes, &mut factor);
-    for (&atom, factor) in map.support().iter().zip(factor).filter(|_| map.termination() == Termination::Converged) {
+    for (&atom, factor) in map.support().iter().zip(factor) {
         let gradient = 2.0 * pull[atom] - lambda * factor * x[atom];
         assert!(gradient.norm() < 1e-4 * b.norm(), "{measure:?}: gradient {gradient} at {}", x[atom]);
     }
@@ -271,4 +273,44 @@ fn a_boxed_measure_is_the_measure() {
     for (boxed, plain) in boxed.into_iter().zip(plain) {
         assert_eq!(solve(RegularizedFocuss::map(boxed, 0.1)), solve(plain));
     }
+}
+
+#[test]
+fn a_steep_measure_works_at_any_scale() {
+    for scale in [3e-25, 3e-250, 3e25, 3e250] {
+        let fit = Focuss::minimizing(Lp(-16.0)).select(&Dictionary::identity(2).unwrap(), [scale, 0.0], Stop::Tol(0.0));
+        assert_eq!(fit.unwrap().to_dense(), dvector![scale, 0.0]);
+    }
+}
+
+#[test]
+fn lambda_alone_decides_a_map_estimate_even_at_zero() {
+    let (dict, b) = (Dictionary::identity(3).unwrap(), dvector![3.0, 0.4, 0.3]);
+    for (p, stop) in [(1.0, Stop::Tol(0.35)), (0.5, Stop::Tol(0.35)), (0.0, Stop::Auto)] {
+        let fit = RegularizedFocuss::map(Lp(p), 0.0).select(&dict, &b, stop).unwrap();
+        assert!((fit.to_dense() - &b).norm() < 1e-12, "{fit:?}");
+    }
+}
+
+#[test]
+fn a_penalty_charges_for_the_selectors_measure() {
+    let (dict, b, stop) = (Dictionary::identity(3).unwrap(), [3.0, 0.9, -1.1], Stop::Penalty(0.5));
+    // A hard threshold at √(2λ), and a soft one at λ.
+    for selector in [Focuss::default().erased(), RegularizedFocuss::default().erased()] {
+        let fit = selector.select(&dict, b, stop).unwrap();
+        assert_eq!((fit.to_dense(), fit.termination()), (dvector![3.0, 0.0, -1.1], Termination::PenaltyReached));
+    }
+    for selector in [Focuss::minimizing(Lp(1.0)).erased(), RegularizedFocuss::minimizing(Lp(1.0)).erased()] {
+        assert!((selector.select(&dict, b, stop).unwrap().to_dense() - dvector![2.5, 0.4, -0.6]).norm() < 1e-9);
+    }
+    let x: f64 = Focuss::minimizing(Lp(0.5)).select(&dict, b, stop).unwrap().to_dense()[0];
+    assert!((x - 3.0 + 0.25 / x.sqrt()).abs() < 1e-8);
+    assert!(matches!(RegularizedFocuss::map(Lp(0.5), 1.0).select(&dict, b, stop), Err(Error::Unsupported(_))));
+}
+
+#[test]
+fn a_start_does_not_change_the_lasso() {
+    let selector = RegularizedFocuss::map(Lp(1.0), 1.0).start([0.5, 1e-9, 7.0]);
+    let fit = selector.select(&Dictionary::identity(3).unwrap(), [3.0, 2.0, -1.0], Stop::Tol(0.0)).unwrap();
+    assert!((fit.to_dense() - dvector![2.5, 1.5, -0.5]).norm() < 1e-9);
 }
