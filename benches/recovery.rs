@@ -2,24 +2,25 @@
 //!
 //! `cargo bench --bench recovery -- [FILTER]... [--selectors NAME,...] [--trials N] [--seed S] [--plot FILE]`
 
-#[path = "../examples/shared/mod.rs"]
-mod shared;
 #[path = "../tests/suite/sources/scenes.rs"]
 mod scenes;
+#[path = "../examples/shared/mod.rs"]
+mod shared;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use basis_selection::nalgebra::{Complex, DVector};
 use basis_selection::problems::{Planted, T1, T2};
-use basis_selection::rand::{RngExt, SeedableRng};
 use basis_selection::rand::rngs::Xoshiro256PlusPlus;
+use basis_selection::rand::{RngExt, SeedableRng};
 use basis_selection::{
-    AnySelector, SparseBayes, BasisSelector, Bmp, Dictionary, Error, Focuss, Lp, Mmp, Ormp, RegularizedFocuss, Scalar, Selection, Stop,
+    AnySelector, BasisSelector, Bmp, Dictionary, Error, Focuss, Lp, Mmp, Ormp, RegularizedFocuss, Scalar, Selection,
+    SparseBayes, Stop,
 };
 use clap::{Parser, ValueEnum};
-use scenes::{Scene, gaussian};
 use plotters::prelude::SeriesLabelPosition;
+use scenes::{Scene, gaussian};
 use shared::{Outcome, plot};
 
 #[derive(Parser)]
@@ -224,15 +225,23 @@ fn sources(run: &Arguments) -> Result<(), Error> {
 
 /// Signals that share a support.
 fn joint(run: &Arguments) -> Result<(), Error> {
-    run.scene::<f64>("16 snapshots, 64×256, k=32", |_| Stop::RelTol(1e-9), |rng| {
-        let planted = T1::new(64, 256, 32).generate(rng).expect("a valid shape");
-        Scene::new(planted.dictionary, &planted.support, gaussian(32, 16, rng), f64::INFINITY, rng)
-    })?;
+    run.scene::<f64>(
+        "16 snapshots, 64×256, k=32",
+        |_| Stop::RelTol(1e-9),
+        |rng| {
+            let planted = T1::new(64, 256, 32).generate(rng).expect("a valid shape");
+            Scene::new(planted.dictionary, &planted.support, gaussian(32, 16, rng), f64::INFINITY, rng)
+        },
+    )?;
     for (name, stop) in [("Tol", Stop::Tol as fn(f64) -> Stop), ("Auto", |_| Stop::Auto)] {
-        run.scene::<Complex<f64>>(&format!("16 snapshots, 16 sensors, half a beamwidth, 20 dB, {name}"), stop, |rng| {
-            let (array, first) = (Dictionary::dft(16, 64).expect("a valid shape"), rng.random_range(0..60));
-            Scene::new(array, &[first, first + 2], gaussian(2, 16, rng), 20.0, rng)
-        })?;
+        run.scene::<Complex<f64>>(
+            &format!("16 snapshots, 16 sensors, half a beamwidth, 20 dB, {name}"),
+            stop,
+            |rng| {
+                let (array, first) = (Dictionary::dft(16, 64).expect("a valid shape"), rng.random_range(0..60));
+                Scene::new(array, &[first, first + 2], gaussian(2, 16, rng), 20.0, rng)
+            },
+        )?;
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 """FOCUSS beside reweighted least squares written with SciPy and NumPy."""
 
+import argparse
+
 import numpy as np
 from harness import Array, call, fastest, gaussian, unit
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
@@ -39,7 +41,8 @@ def recovered(found: Array, truth: Array) -> str:
     return f"{np.mean(np.linalg.norm(found - truth, axis=0) < 1e-3 * np.linalg.norm(truth, axis=0)):.1%}"
 
 
-def focuss() -> None:
+def main(options: list[str]) -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args(options)
     print("\n## FOCUSS, per signal\n")
     print("| case | ours, ms | recovered | IRLS, ms | recovered | ratio | step, µs | `pinv` step, µs | ratio |")
     print("|---" * 9 + "|")

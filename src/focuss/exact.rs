@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::search::{self, Noise};
 use super::settings::{Settings, setters};
 use super::{DiversityMeasure, GaussianEntropy, minimize};
+use crate::dictionary::Twins;
 use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar};
 
 /// The focal underdetermined system solver, for signals with little or no noise. It weighs all
@@ -78,6 +79,10 @@ impl BasisSelector for Focuss {
 
     fn erased(&self) -> AnySelector {
         AnySelector::new(self.clone())
+    }
+
+    fn twins(&self) -> Twins {
+        self.settings.twins()
     }
 
     fn check(&self, request: &Request) -> Result<(), Error> {

@@ -130,7 +130,11 @@ pub fn best_refit<T: Scalar>(
             if allowed.is_some_and(|allowed| pursuit.basis.residual_norm > allowed) {
                 // The residual jumps when an atom drops out, so no λ may give the one allowed.
                 let most = goal.most_atoms(goal.freedom.min(goal.choices));
-                pursuit.complete(problem, Rule::Reduction, if goal.auto { most.min(ranked.len() + 32) } else { most })?;
+                pursuit.complete(
+                    problem,
+                    Rule::Reduction,
+                    if goal.auto { most.min(ranked.len() + 32) } else { most },
+                )?;
                 list.record(problem, &mut pursuit.basis);
             }
             let best = list.choice(goal);
@@ -158,7 +162,10 @@ fn fit_first<T: Scalar>(problem: &Problem<T>, ranked: &[usize], basis: &mut Basi
     basis.reset(problem.signals, goal);
     for (count, candidate) in ranked.iter().enumerate() {
         let is_enough = count >= needed || goal.is_met(basis.residual_norm, basis.len(), || 0.0);
-        if basis.len() >= most || (basis.len() >= AMPLE && is_enough) {
+        if basis.len() >= most
+            || (goal.auto && count >= goal.most_atoms(goal.choices))
+            || (basis.len() >= AMPLE && is_enough)
+        {
             break;
         }
         basis.push_all(problem.atoms, problem.members(candidate));

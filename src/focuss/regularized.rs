@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::search::{self, Noise};
 use super::settings::{Settings, setters};
 use super::{DiversityMeasure, minimize};
+use crate::dictionary::Twins;
 use crate::error::require;
 use crate::pursuit::{self, Rule};
 use crate::stop::Target;
@@ -91,6 +92,10 @@ impl BasisSelector for RegularizedFocuss {
 
     fn erased(&self) -> AnySelector {
         AnySelector::new(self.clone())
+    }
+
+    fn twins(&self) -> Twins {
+        self.settings.twins()
     }
 
     fn check(&self, request: &Request) -> Result<(), Error> {

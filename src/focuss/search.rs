@@ -120,6 +120,18 @@ impl<T: Scalar> Search<'_, T> {
         let is_crowded =
             4 * leaders.iter().filter(|&&candidate| self.swaps.is_crowded(candidate)).count() > leaders.len();
         let restarts = self.settings.restarts.unwrap_or(plan::focuss::restarts(problem.atoms));
+        // ORMP finds so few of atoms that are not alike, and on a large problem a start costs much.
+        let is_easy =
+            |held: &Entry| 4.0 * (goal.choices as f64).ln() * (held.fit.dimensions as f64) < goal.freedom as f64;
+        let is_default = self.settings.restarts.is_none() && self.settings.start.is_none();
+        if is_default
+            && restarts == 0
+            && !is_crowded
+            && is_easy(best.choice(goal))
+            && best.choice(goal).is_beyond_chance(goal)
+        {
+            return Ok(0);
+        }
         let mut agreements = 0;
         for start in 0..=restarts {
             let held = best.choice(goal).clone();

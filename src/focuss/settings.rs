@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::DiversityMeasure;
+use crate::dictionary::Twins;
 use crate::error::{require, require_fit};
 use crate::kernel::Real;
 use crate::kernel::scaling::shifted;
@@ -42,6 +43,10 @@ impl Settings {
             (.., true) => Err(Error::Unsupported("non-negative FOCUSS has no joint form; select a batch instead")),
             _ => request.require_signs(),
         }
+    }
+
+    pub fn twins(&self) -> Twins {
+        if self.non_negative { Twins::PositiveMultiples } else { Twins::Multiples }
     }
 
     /// A magnitude for each candidate: the caller's for start 0, if any, and random ones later.

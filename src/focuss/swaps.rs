@@ -56,8 +56,8 @@ impl<'a, T: Scalar> Swaps<'a, T> {
             let mut alternatives = Vec::new();
             for &candidate in &movable {
                 moved |= self.trade(pursuit, &[candidate], |pursuit| {
-                    let ranked = self.rank(&mut pursuit.basis, self.options(candidate).iter().copied());
-                    ranked.first().inspect(|best| self.push(&mut pursuit.basis, **best));
+                    let ranked = self.rank(&mut pursuit.basis, &self.options(candidate));
+                    ranked.iter().take(1).for_each(|&best| self.push(&mut pursuit.basis, best));
                     alternatives.push(Vec::from_iter(ranked.into_iter().take(ALTERNATIVES)));
                     Ok(())
                 })?;
@@ -65,7 +65,10 @@ impl<'a, T: Scalar> Swaps<'a, T> {
             for (first, second) in self.pairs(&movable) {
                 moved = moved
                     || self.trade(pursuit, &[movable[first], movable[second]], |pursuit| {
-                        self.push_best_pair(&mut pursuit.basis, &alternatives[first], &alternatives[second]);
+                        self.push_best_pair(
+                            &mut pursuit.basis,
+                            [first, second].map(|at| &alternatives[at][..]).concat(),
+                        );
                         Ok(())
                     })?;
             }
@@ -154,16 +157,19 @@ impl<'a, T: Scalar> Swaps<'a, T> {
     }
 
     /// The `options` by their gains, best first.
-    fn rank(&self, basis: &mut Basis<T>, options: impl Iterator<Item = usize> + Clone) -> Vec<usize> {
-        let (options, gains): (Vec<usize>, Vec<f64>) = options.map(|option| (option, self.gain(basis, option))).unzip();
+    fn rank(&self, basis: &mut Basis<T>, options: &[usize]) -> Vec<usize> {
+        let gains = Vec::from_iter(options.iter().map(|&option| self.gain(basis, option)));
         largest(&gains, gains.len()).into_iter().filter(|&at| gains[at] > 0.0).map(|at| options[at]).collect()
     }
 
-    fn push_best_pair(&self, basis: &mut Basis<T>, firsts: &[usize], seconds: &[usize]) {
+    /// Both may come from one neighbourhood, so that a candidate can split in two.
+    fn push_best_pair(&self, basis: &mut Basis<T>, mut options: Vec<usize>) {
+        options.sort_unstable();
+        options.dedup();
         let (len, mut best, mut highest) = (basis.len(), None, 0.0);
-        for first in firsts {
+        for (position, first) in options.iter().enumerate() {
             let own = basis.push_all(self.problem.atoms, self.problem.members(first));
-            for &second in seconds {
+            for &second in &options[..position] {
                 let gain = own + self.gain(basis, second);
                 if gain > highest {
                     (best, highest) = (Some([*first, second]), gain);

@@ -25,7 +25,13 @@ pub fn gaussian<T: Scalar>(rows: usize, columns: usize, rng: &mut Generator) -> 
 
 impl<T: Scalar> Scene<T> {
     /// `amplitudes` has a row per source and a column per snapshot.
-    pub fn new(dictionary: Dictionary<T>, sources: &[usize], amplitudes: DMatrix<T>, snr_db: f64, rng: &mut Generator) -> Self {
+    pub fn new(
+        dictionary: Dictionary<T>,
+        sources: &[usize],
+        amplitudes: DMatrix<T>,
+        snr_db: f64,
+        rng: &mut Generator,
+    ) -> Self {
         let atoms = Vec::from_iter(sources.iter().map(|&source| dictionary.column(source).unwrap()));
         let clean = DMatrix::from_columns(&atoms) * amplitudes;
         let noise_norm = convert_unchecked::<_, f64>(clean.norm()) * 10_f64.powf(-snr_db / 20.0);
@@ -34,7 +40,8 @@ impl<T: Scalar> Scene<T> {
     }
 
     pub fn is_found(&self, support: &[usize]) -> bool {
-        support.len() == self.sources.len() && support.iter().zip(&self.sources).all(|(a, b)| a.abs_diff(*b) <= self.slack)
+        support.len() == self.sources.len()
+            && support.iter().zip(&self.sources).all(|(a, b)| a.abs_diff(*b) <= self.slack)
     }
 }
 
