@@ -30,7 +30,7 @@ mod swaps;
 
 pub use self::bayes::SparseBayes;
 pub use self::exact::Focuss;
-pub(crate) use self::iterate::Iterate;
+pub(crate) use self::iterate::{Iterate, largest};
 pub use self::measure::{DiversityMeasure, GaussianEntropy, Lp, ShannonEntropy};
 pub use self::regularized::RegularizedFocuss;
 pub(crate) use self::step::{Accuracy, Step};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::focuss::{Accuracy, Iterate, Step};
+use crate::focuss::{Accuracy, Iterate, Step, largest};
 use crate::kernel::refill;
 use crate::kernel::scaling::shifted;
 use crate::{AnySelector, BasisSelector, DiversityMeasure, Error, Fit, Problem, Request, Scalar, Termination};
@@ -64,8 +64,7 @@ impl BasisSelector for Refined {
             step.solve((problem.atoms, None), problem.signals, variances, ridge, Accuracy::Rough, iterate);
             // Entries under the smoothing are not uses.
             iterate.prune(0.25 * penalty * typical);
-            let mut largest = Vec::new();
-            iterate.largest(goal.budget, &mut largest);
+            let largest = largest(&iterate.magnitudes, goal.budget);
             fit.support = largest.iter().map(|&position| iterate.active[position]).collect();
             fit.coefficients = largest.iter().map(|&position| iterate.x[position]).collect();
         });
