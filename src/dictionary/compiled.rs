@@ -7,6 +7,7 @@ use nalgebra_sparse::CscMatrix;
 
 use super::checked::Checked;
 use super::operator::check_finite;
+use super::tabulate::tabulate;
 use super::{Recipe, Store};
 use crate::signal::Signals;
 use crate::{Error, Operator, Scalar};
@@ -26,7 +27,10 @@ pub trait Dictionaries<T: Scalar> {
 
     fn store_operator(&self, operator: Arc<dyn Operator<T>>) -> Result<Store<T>, Error> {
         check_finite(&*operator)?;
-        Store::from_operator(Arc::new(Checked(operator)))
+        match tabulate(&*operator) {
+            Some(columns) => Ok(Store::from_csc(columns)?.described_by(operator)),
+            None => Store::from_operator(Arc::new(Checked(operator))),
+        }
     }
 
     fn store_recipe(&self, recipe: Recipe<T>) -> Result<Store<T>, Error> {

@@ -14,6 +14,7 @@ mod sparse;
 mod store;
 mod structure;
 mod structured;
+mod tabulate;
 mod twins;
 
 use std::fmt;

@@ -29,6 +29,11 @@ fn with_solver<T: Scalar, R>(
 
 /// The point of the path that the problem's goal asks for.
 pub fn solve<T: Scalar>(settings: &Settings, problem: &Problem<T>) -> Result<Fit<T>, Error> {
+    if crate::plan::lasso::may_leap(problem)
+        && let Some(fit) = with_solver(settings, problem, |solver| solver.leap())?
+    {
+        return Ok(fit);
+    }
     let goal =
         if problem.goal.auto { with_solver(settings, problem, |solver| solver.choose_size())? } else { problem.goal };
     with_solver(settings, problem, |solver| {

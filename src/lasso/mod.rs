@@ -10,6 +10,7 @@ mod active;
 mod compiled;
 mod entries;
 mod factor;
+mod leap;
 mod objective;
 mod packed;
 mod point;

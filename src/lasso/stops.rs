@@ -142,7 +142,7 @@ impl<T: Scalar> Solver<'_, T> {
     }
 
     /// Finds the level whose residual is the tolerance. Between knots ‖r‖² is linear in λ², so a secant is exact.
-    fn search(&mut self, tolerance: f64, mut before: Option<(f64, f64)>) -> Result<(), Error> {
+    pub fn search(&mut self, tolerance: f64, mut before: Option<(f64, f64)>) -> Result<(), Error> {
         let rounding = self.problem.goal.rounding(0, 0.0);
         let lowest = self.space.objective.lowest_level(rounding);
         let (mut lower, mut upper) = (0.0, before.map_or(f64::INFINITY, |before| before.0));

@@ -77,9 +77,8 @@ impl<T: Scalar> Pursuit<'_, T> {
         while let Some(&pick) = picks.get(done) {
             for slot in self.slots(problem, pick) {
                 let correlator = &mut self.scores.correlator;
-                correlator.correlate(&self.support.members[slot].column, 1.0);
-                let products =
-                    correlator.touched.iter().cloned().flatten().map(|atom| (atom, correlator.products[atom].power()));
+                let touched = correlator.correlate(&self.support.members[slot].column, 1.0);
+                let products = touched.into_iter().flatten().map(|atom| (atom, correlator.products[atom].power()));
                 for (atom, power) in products.filter(|(_, power)| *power >= RESEMBLANCE.powi(2)) {
                     let candidate = problem.candidate_of(atom);
                     likeness.entry(candidate).and_modify(|most| *most = power.max(*most)).or_insert(power);
@@ -135,6 +134,7 @@ impl<T: Scalar> Pursuit<'_, T> {
         let shape = Shape { rows: rows.len(), atoms: atoms.len(), signals: problem.goal.shape.signals };
         let misfit: f64 =
             self.support.residuals.iter().flat_map(|residual| rows.iter().map(|&row| residual.at(row).power())).sum();
+        // The sparsest fit that is about as good.
         let stop = Stop::Tol((misfit + price).sqrt());
         let goal = Goal { choices: offered.len(), copies: problem.goal.copies, ..Goal::new::<T>(stop, shape, scaled) };
         let groups =

@@ -6,6 +6,7 @@
 //! | [`band`] | the factor of their banded Gram matrix, on which all else rests |
 //! | [`support`] | a fit that gains or loses an atom at the cost of its neighbourhood |
 //! | [`scores`], [`pursuit`], [`elimination`] | MMP, ORMP and backward elimination on that fit |
+//! | [`homotopy`] | the Lasso's path on that fit |
 //! | [`knots`] | a stronger selector, applied only where picks resemble each other |
 //! | [`normal`] | the weighted step on all atoms at once |
 //!
@@ -15,6 +16,7 @@
 mod band;
 mod columns;
 mod elimination;
+mod homotopy;
 mod knots;
 mod normal;
 mod piece;
@@ -22,6 +24,7 @@ mod pursuit;
 mod scores;
 mod support;
 
+pub use self::homotopy::Path;
 use self::knots::Solver;
 pub use self::normal::ridge;
 use self::pursuit::Pursuit;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use nalgebra::ComplexField;
 
-use super::columns::{Correlator, column, longest_span, spread};
+use super::columns::{Correlator, column, observed_part, spread};
 use super::scores::Scores;
 use super::support::{Change, Support};
 use crate::fit::{Fit, Trace};
@@ -16,9 +16,6 @@ use crate::problem::Goal;
 use crate::problem::auto::Milestone;
 use crate::problem::greedy::{self, Greedy, Limits};
 use crate::{Error, Problem, Scalar, Termination};
-
-/// The normal equations square the growth of the coefficients, which must stay well under 1/ε.
-const MAX_GROWTH: f64 = 2e6;
 
 type Changes<T> = Vec<Change<<T as Element>::Wide>>;
 
@@ -38,7 +35,7 @@ pub struct Pursuit<'a, T: Scalar> {
 
 impl<T: Scalar> Greedy<T> for Pursuit<'_, T> {
     fn restart(&mut self, problem: &Problem<T>) {
-        self.support = Support::new(spread(problem.atoms, problem.signals), (T::EPS / 4.0).max(1e-14));
+        self.support = Support::new::<T>(spread(problem.atoms, problem.signals));
         self.scores.reset(problem);
         (self.count, self.played, self.measured) = (0, 0, self.support.energy);
     }
@@ -69,16 +66,14 @@ impl<T: Scalar> Greedy<T> for Pursuit<'_, T> {
     }
 
     fn residual(&mut self, problem: &Problem<T>) -> Vec<T> {
-        let row = |index: usize| problem.atoms.mask.map_or(index, |mask| mask.rows[index]);
-        let rows = || (0..problem.atoms.rows()).map(row);
-        self.support.residuals.iter().flat_map(|residual| rows().map(|row| residual.values[row].cast())).collect()
+        observed_part(problem.atoms, &self.support.residuals)
     }
 }
 
 impl<'a, T: Scalar> Pursuit<'a, T> {
     /// `None` unless the atoms are short.
     pub fn new(problem: &Problem<'a, T>, rule: Rule) -> Option<Self> {
-        let scores = Scores::new(rule, Correlator::new(problem.atoms, longest_span(problem.atoms)?));
+        let scores = Scores::new(rule, Correlator::new(problem.atoms)?);
         let (support, script) = Default::default();
         Some(Self { support, scores, count: 0, script, played: 0, hands_back: false, measured: 0.0 })
     }
@@ -148,15 +143,17 @@ impl<'a, T: Scalar> Pursuit<'a, T> {
 
     /// Fits those of a candidate's atoms that are independent. The scores are not told.
     pub fn enter(&mut self, problem: &Problem<T>, candidate: usize) -> Changes<T> {
-        let (mut changes, most) = (Vec::new(), MAX_GROWTH.min(T::DEPENDENT.sqrt().recip()));
+        let mut changes = Vec::new();
         for &atom in problem.members(&candidate) {
             let column = column(problem.atoms, atom);
             let projection = self.support.project(column.clone());
-            let (growth, distinct) = (projection.growth(), !is_dependent::<T>(projection.remaining));
-            let strained = growth > most.min(0.1 / T::EPS.sqrt()) || projection.weights.len() > HAND_BACK_NEIGHBOURS;
-            self.hands_back |= distinct && strained && problem.atoms.rows() <= HAND_BACK_ROWS;
-            if distinct && growth <= most {
-                changes.push(self.support.insert(atom, column, projection));
+            let is_strained =
+                projection.growth() > 0.03 / T::EPS.sqrt() || projection.weights.len() > HAND_BACK_NEIGHBOURS;
+            self.hands_back |=
+                is_strained && !is_dependent::<T>(projection.remaining) && problem.atoms.rows() <= HAND_BACK_ROWS;
+            if projection.is_sound::<T>() {
+                let steps = self.support.steps(&projection);
+                changes.push(self.support.insert(atom, column, projection, steps));
             }
         }
         self.count += usize::from(!changes.is_empty());

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::columns::Correlator;
 use super::support::Change;
 use crate::kernel::scores::Rule;
-use crate::kernel::{Element, Peaks, Real, refill, vector};
+use crate::kernel::{Peaks, Real, refill};
 
 use crate::{Problem, Scalar};
 
@@ -44,26 +44,21 @@ impl<'a, T: Scalar> Scores<'a, T> {
     }
 
     pub fn absorb(&mut self, problem: &Problem<T>, change: &Change<T::Wide>) {
-        let norm = change.projection.remaining.sqrt();
-        self.correlator.correlate(&change.projection.rest, 1.0 / norm);
-        let touched = std::mem::take(&mut self.correlator.touched);
+        let touched = self.correlator.follow(change, self.correlations.chunks_mut(problem.atoms.stride()));
         for atoms in &touched {
-            let products = &self.correlator.products[atoms.clone()];
-            for (correlations, step) in self.correlations.chunks_mut(problem.atoms.stride()).zip(&change.steps) {
-                vector::add_scaled(&mut correlations[atoms.clone()], step.times(-change.sign * norm).cast(), products);
-            }
-            let spanned = self.spanned.get_mut(atoms.clone()).unwrap_or_default();
-            spanned.iter_mut().zip(products).for_each(|(spanned, product)| *spanned += change.sign * product.power());
+            let (spanned, products) = (self.spanned.get_mut(atoms.clone()), &self.correlator.products[atoms.clone()]);
+            spanned
+                .unwrap_or_default()
+                .iter_mut()
+                .zip(products)
+                .for_each(|(share, w)| *share += change.sign * w.power());
         }
-        for atoms in &touched {
-            match problem.groups {
-                None => self.rescore(problem, atoms.clone()),
-                Some(groups) => {
-                    atoms.clone().for_each(|atom| self.rescore(problem, groups.of(atom)..groups.of(atom) + 1))
-                }
+        match problem.groups {
+            None => touched.into_iter().for_each(|atoms| self.rescore(problem, atoms)),
+            Some(groups) => {
+                touched.into_iter().flatten().map(|atom| groups.of(atom)).for_each(|g| self.rescore(problem, g..g + 1))
             }
         }
-        self.correlator.touched = touched;
     }
 
     /// ‖α‖² for MMP. For ORMP, that over a bound on the least eigenvalue of the projected atoms' Gram

@@ -10,7 +10,10 @@ use std::ops::Range;
 use super::band::Band;
 use super::piece::Piece;
 use crate::kernel::{Element, vector};
+use crate::linalg::is_dependent;
 
+/// The normal equations square the growth of the coefficients, which must stay well under 1/ε.
+const MAX_GROWTH: f64 = 2e6;
 /// Corrections on one window, beyond which only rounding errors are left to chase.
 const MAX_CORRECTIONS: usize = 5;
 
@@ -47,6 +50,12 @@ impl<W: Element> Projection<W> {
     pub fn growth(&self) -> f64 {
         ((1.0 + self.weights.iter().map(|(_, weight)| weight.power()).sum::<f64>()) / self.remaining).sqrt()
     }
+
+    /// Whether the atom is far enough from the members for coefficients of type `T`.
+    pub fn is_sound<T: Element>(&self) -> bool {
+        let growth = self.growth();
+        growth <= MAX_GROWTH && !is_dependent::<T>(growth.powi(-2))
+    }
 }
 
 /// What an atom's arrival (`sign` = 1) or departure (−1) did: each residual fell by sign·step·rest.
@@ -77,9 +86,10 @@ pub struct Support<W> {
 }
 
 impl<W: Element> Support<W> {
-    pub fn new(signals: Vec<Piece<W>>, precision: f64) -> Self {
+    /// For atoms that are known to the precision of `T`.
+    pub fn new<T: Element>(signals: Vec<Piece<W>>) -> Self {
         let energy = signals.iter().map(|signal| vector::energy(&signal.values)).sum();
-        Self { residuals: signals, energy, precision, ..Self::default() }
+        Self { residuals: signals, energy, precision: (T::EPS / 4.0).max(1e-14), ..Self::default() }
     }
 
     pub fn present(&self) -> impl Iterator<Item = &Member<W>> {
@@ -134,10 +144,20 @@ impl<W: Element> Support<W> {
         }
     }
 
-    /// Adds an atom, given its projection.
-    pub fn insert(&mut self, atom: usize, column: Piece<W>, projection: Projection<W>) -> Change<W> {
+    /// A projected atom's least-squares coefficient for each signal.
+    pub fn steps(&self, projection: &Projection<W>) -> Vec<W> {
+        self.residuals.iter().map(|residual| projection.rest.dot(residual).times(1.0 / projection.remaining)).collect()
+    }
+
+    /// Adds a projected atom with these coefficients. The others keep their products with the residuals.
+    pub fn insert(
+        &mut self,
+        atom: usize,
+        column: Piece<W>,
+        projection: Projection<W>,
+        coefficients: Vec<W>,
+    ) -> Change<W> {
         let inflation = 1.0 / projection.remaining;
-        let coefficients: Vec<W> = self.residuals.iter().map(|r| projection.rest.dot(r).times(inflation)).collect();
         let change = self.shift(projection, coefficients.clone(), 1.0);
         let key = (column.end(), atom);
         let before = self.order.range((column.start + 1, 0)..key);

@@ -60,6 +60,11 @@ pub fn can_be_exact<T: Scalar>(problem: &Problem<T>) -> bool {
     is_linear(problem) && rank <= MOST_PACKED.0 && (problem.atoms.store.dense().is_some() || rows * rank <= 1 << 20)
 }
 
+/// Whether the whole path is cheap, though the active set could not hold it.
+pub fn may_leap<T: Scalar>(problem: &Problem<T>) -> bool {
+    is_linear(problem) && !can_be_exact(problem) && crate::local::applies(problem)
+}
+
 pub fn is_small<T: Scalar>(problem: &Problem<T>) -> bool {
     problem.signals.len().saturating_mul(problem.atoms.count()) <= 1 << 16
 }

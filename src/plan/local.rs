@@ -11,6 +11,8 @@ pub const HAND_BACK_ROWS: usize = 4096;
 pub const HAND_BACK_NEIGHBOURS: usize = 256;
 /// Up to this many rows, FOCUSS weighs the whole signal at once.
 pub const WHOLE_SEARCH_ROWS: usize = 1024;
+/// The most entries that are written out for an operator with spans but no columns of its own.
+pub const MOST_TABULATED: usize = 1 << 26;
 /// The outputs of a filter that stay in the first-level cache while the taps pass over them.
 pub const FILTER_BLOCK: usize = 1024;
 

@@ -1,5 +1,9 @@
 //! Convolution, and the solvers for short atoms against the same dictionary as a matrix.
 
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use crate::common::*;
 
 fn ricker<T: Scalar>(len: usize) -> DMatrix<T> {
@@ -128,14 +132,146 @@ fn pursuits_make_the_picks_of_the_matrix<T: Scalar>() {
     }
 }
 
+fn groups_are_picked_as_on_the_matrix<T: Scalar>() {
+    let dict = Dictionary::convolution(400, &gaussian::<T>(20, 2, &mut rng(3))).unwrap();
+    let (_, b, noise) = planted(&dict, 25, 0.03, 4);
+    let labels: Vec<usize> = (0..dict.atom_count()).map(|atom| atom % 381).collect();
+    let matrix = Dictionary::new(dict.to_matrix()).unwrap().with_groups(&labels).unwrap();
+    let dict = dict.with_groups(&labels).unwrap();
+    for stop in [Stop::Tol(noise), Stop::Auto] {
+        assert_same!(Mmp::default().select(&dict, &b, stop), Mmp::default().select(&matrix, &b, stop), "MMP");
+        assert_same!(Ormp::default().select(&dict, &b, stop), Ormp::default().select(&matrix, &b, stop), "ORMP");
+    }
+}
+
 fn exact_fits_reach_rounding_level<T: Scalar>() {
     let dict = Dictionary::convolution(6000, &gaussian::<T>(40, 1, &mut rng(5))).unwrap();
     let (x, b, _) = planted(&dict, 150, 0.0, 6);
-    for selector in refitting() {
+    for selector in refitting().into_iter().chain([Box::new(Lasso::default()) as _]) {
         let fit = selector.select(&dict, &b, Stop::Tol(0.0)).unwrap();
         assert_eq!(fit.termination(), Termination::ToleranceMet);
         assert_eq!(fit.support(), Vec::from_iter((0..x.len()).filter(|&atom| x[atom] != T::zero())));
     }
 }
 
-for_all_scalars!(convolution_is_its_definition, pursuits_make_the_picks_of_the_matrix, exact_fits_reach_rounding_level,);
+for_all_scalars!(
+    convolution_is_its_definition,
+    pursuits_make_the_picks_of_the_matrix,
+    groups_are_picked_as_on_the_matrix,
+    exact_fits_reach_rounding_level,
+);
+
+/// A user's convolution with the three required methods, spans and norms. It counts its whole products.
+struct Spanned {
+    samples: usize,
+    kernel: Vec<f64>,
+    products: Arc<AtomicUsize>,
+}
+
+/// The same, with columns.
+struct WithColumns(Spanned);
+
+impl Operator<f64> for Spanned {
+    fn shape(&self) -> (usize, usize) {
+        (self.samples, self.samples - self.kernel.len() + 1)
+    }
+
+    fn apply(&self, x: &[f64], y: &mut [f64]) {
+        self.products.fetch_add(1, Ordering::Relaxed);
+        y.fill(0.0);
+        for (atom, x) in x.iter().enumerate().filter(|(_, x)| **x != 0.0) {
+            y[atom..].iter_mut().zip(&self.kernel).for_each(|(y, tap)| *y += x * tap);
+        }
+    }
+
+    fn adjoint(&self, y: &[f64], x: &mut [f64]) {
+        self.products.fetch_add(1, Ordering::Relaxed);
+        for (x, y) in x.iter_mut().zip(y.windows(self.kernel.len())) {
+            *x = y.iter().zip(&self.kernel).map(|(y, tap)| y * tap).sum();
+        }
+    }
+
+    fn column_norms(&self, _: Option<&[bool]>) -> Vec<f64> {
+        vec![norm(&self.kernel); self.shape().1]
+    }
+
+    fn span(&self, atom: usize) -> Range<usize> {
+        atom..atom + self.kernel.len()
+    }
+}
+
+impl Operator<f64> for WithColumns {
+    fn shape(&self) -> (usize, usize) {
+        self.0.shape()
+    }
+
+    fn apply(&self, x: &[f64], y: &mut [f64]) {
+        self.0.apply(x, y);
+    }
+
+    fn adjoint(&self, y: &[f64], x: &mut [f64]) {
+        self.0.adjoint(y, x);
+    }
+
+    fn span(&self, atom: usize) -> Range<usize> {
+        self.0.span(atom)
+    }
+
+    fn column(&self, _: usize, out: &mut [f64]) {
+        out.copy_from_slice(&self.0.kernel);
+    }
+}
+
+/// The general route takes a whole product, or more, for each atom that it picks.
+#[test]
+fn an_operator_with_spans_needs_few_whole_products() {
+    let (samples, kernel, products) = (30_000, ricker::<f64>(21), Arc::new(AtomicUsize::new(0)));
+    let built_in = Dictionary::convolution(samples, &kernel).unwrap();
+    let (_, b, noise) = planted(&built_in, 300, 0.03, 7);
+    let own = || Spanned { samples, kernel: kernel.as_slice().to_vec(), products: products.clone() };
+    let selectors: [Box<dyn BasisSelector>; 3] =
+        [Box::new(Mmp::default()), Box::new(Ormp::default()), Box::new(Lasso::default())];
+    for dict in [Dictionary::from_operator(own()).unwrap(), Dictionary::from_operator(WithColumns(own())).unwrap()] {
+        for selector in &selectors {
+            type T = f64;
+            products.store(0, Ordering::Relaxed);
+            let stop = Stop::Tol(noise);
+            let (fit, _) = assert_same!(selector.select(&dict, &b, stop), selector.select(&built_in, &b, stop), "own");
+            assert!(fit.support().len() > 280 && products.load(Ordering::Relaxed) < 60, "{products:?}");
+        }
+    }
+}
+
+#[test]
+fn the_lasso_is_that_of_the_matrix() {
+    type T = f64;
+    // Large enough to leave the route for small operators.
+    for (kernels, count) in [(ricker::<T>(25), 25), (gaussian::<T>(60, 2, &mut rng(8)), 40)] {
+        let dict = Dictionary::convolution(1100, &kernels).unwrap();
+        let (matrix, (_, b, noise)) = (Dictionary::new(dict.to_matrix()).unwrap(), planted(&dict, count, 0.03, 9));
+        let observed: Vec<bool> = (0..b.len()).map(|row| row % 50 != 3).collect();
+        let weights: Vec<f64> = (0..dict.atom_count()).map(|atom| 1.0 + (atom % 3) as f64 / 8.0).collect();
+        for lasso in [Lasso::default(), Lasso::default().non_negative(), Lasso::default().weights(&weights)] {
+            for stop in [Stop::Tol(2.0 * noise), Stop::Sparsity(count), Stop::Auto, Stop::Penalty(0.1 * noise)] {
+                let case = format!("{count} spikes, {stop:?}");
+                assert_same!(lasso.select(&dict, &b, stop), lasso.select(&matrix, &b, stop), case);
+            }
+            let masked = |dict| lasso.select_masked(dict, &b, &observed, Stop::Penalty(0.1 * noise));
+            assert_same!(masked(&dict), masked(&matrix), "masked");
+        }
+    }
+}
+
+#[test]
+fn focuss_separates_the_spikes_that_mislead_a_pursuit() {
+    let dict = Dictionary::convolution(12_000, &ricker::<f64>(41)).unwrap();
+    for seed in 0..3 {
+        let (x, b, noise) = planted(&dict, 240, 0.03, seed);
+        let error = |fit: Selection<f64>| distance(fit.to_dense().as_slice(), &x) / norm(&x);
+        assert!(error(select(&dict, &b, Stop::Auto).unwrap()) > 0.1);
+        for stop in [Stop::Tol(noise), Stop::Auto, Stop::Sparsity(242), Stop::Penalty(1e-3 * noise * noise)] {
+            let error = error(RegularizedFocuss::default().select(&dict, &b, stop).unwrap());
+            assert!(error < 0.056, "seed {seed}, {stop:?}: {error}");
+        }
+    }
+}

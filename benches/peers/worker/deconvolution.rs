@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use basis_selection::nalgebra::DMatrix;
-use basis_selection::{BasisSelector, Dictionary, Focuss, Lp, Mmp, Ormp, RegularizedFocuss, Scalar, Stop};
+use basis_selection::{BasisSelector, Dictionary, Focuss, Lasso, Lp, Mmp, Ormp, RegularizedFocuss, Scalar, Stop};
 use clap::{Args, ValueEnum};
 
 use crate::{Outcome, Report, fastest, read, write};
@@ -17,6 +17,7 @@ enum Selector {
     RegularizedFocuss,
     BasicFocuss,
     Lp,
+    Lasso,
 }
 
 #[derive(Args)]
@@ -39,6 +40,7 @@ impl Job {
             Selector::Ormp => Ormp::default().erased(),
             Selector::RegularizedFocuss => RegularizedFocuss::default().erased(),
             Selector::BasicFocuss => Focuss::basic().erased(),
+            Selector::Lasso => Lasso::default().erased(),
             Selector::Lp => RegularizedFocuss::minimizing(Lp(0.5)).erased(),
         };
         let stop = self.tolerance.map_or(Stop::Auto, Stop::Tol);

@@ -114,6 +114,7 @@ impl<T: Scalar> Recipe<T> {
     pub fn is_twinless(&self) -> bool {
         match *self {
             Self::Identity { .. } | Self::Wavelets { .. } => true,
+            Self::Convolution { ref kernels, .. } => kernels.ncols() == 1,
             Self::Dct { samples, atoms } | Self::Dft { samples, frequencies: atoms } => samples == atoms,
             _ => self.lattices().is_some(),
         }
