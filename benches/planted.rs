@@ -4,11 +4,14 @@
 
 #[path = "../tests/suite/common/planted.rs"]
 mod planted;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/suite/learning/scenes.rs"]
+mod scenes;
 
 use std::time::Instant;
 
-use basis_selection::nalgebra::Complex;
-use basis_selection::{DictionaryLearner, Error, Lp, Scalar, Stop};
+use basis_selection::nalgebra::{Complex, DMatrix};
+use basis_selection::{Dictionary, DictionaryLearner, Error, Lp, Scalar, Stop};
 use clap::Parser;
 use planted::Setting;
 
@@ -48,6 +51,44 @@ impl Arguments {
         }
         Ok(())
     }
+
+    /// Learns from a scene, and prints the mean and the worst share of its atoms that are found.
+    fn scene(
+        &self,
+        name: &str,
+        draw: impl Fn(u64) -> scenes::Scene,
+        learn: impl Fn(&DictionaryLearner, DMatrix<f64>, u64) -> Result<Dictionary<f64>, Error>,
+    ) -> Result<(), Error> {
+        if name.contains(&self.filter) {
+            let (mut found, mut worst, mut seconds) = (0.0, 100.0_f64, 0.0);
+            for seed in self.first_seed..self.first_seed + self.seeds {
+                let ((atoms, signals), start) = (draw(seed), Instant::now());
+                let share = 100.0 * planted::share_found(&atoms, &learn(&scenes::fifty_atoms(), signals, seed)?);
+                (found, worst, seconds) = (found + share, worst.min(share), seconds + start.elapsed().as_secs_f64());
+            }
+            let [found, seconds] = [found, seconds].map(|total| total / self.seeds as f64);
+            println!("| {name} | {found:.1}% | {worst:.0}% | {seconds:.2} s |");
+        }
+        Ok(())
+    }
+
+    fn scenes(&self) -> Result<(), Error> {
+        println!("\n| scene | found | on the worst seed | time |\n|---|---|---|---|");
+        let fit = |learner: &DictionaryLearner, signals, _| Ok(learner.fit(&signals)?.dictionary().clone());
+        self.scene("1% of outliers at 10 times the norm", |seed| scenes::with_outliers(100, 10.0, seed), fit)?;
+        self.scene("5% of outliers at 1,000 times the norm", |seed| scenes::with_outliers(20, 1000.0, seed), fit)?;
+        let planted = |seed| scenes::planted(3000, seed);
+        self.scene("30% of the samples missing", planted, |learner, mut signals, seed| {
+            let observed = scenes::hide(&mut signals, 0.3, seed);
+            Ok(learner.fit_masked(&signals, &observed)?.dictionary().clone())
+        })?;
+        for (name, shards) in [("one shard", 1), ("four shards", 4)] {
+            self.scene(name, planted, |learner, signals, _| Ok(scenes::sharded(learner, &signals, shards)?.dictionary().clone()))?;
+        }
+        let stream = |learner: &DictionaryLearner, signals, _| scenes::streamed(learner, &signals);
+        self.scene("a stream of five classes in turn, 20,000 each", |seed| scenes::sorted(20_000, seed), stream)?;
+        self.scene("a stream of 5,000 constants, then 1,000,000", |seed| scenes::dull_start(1_000_000, seed), stream)
+    }
 }
 
 fn main() -> Result<(), Error> {
@@ -59,5 +100,6 @@ fn main() -> Result<(), Error> {
     run.case::<f64>("20×30, k=7, 1,000 signals", &dense)?;
     run.case::<f64>("20×50, k=3, 1,500 signals, 20 dB", &noisy)?;
     run.case::<Complex<f64>>("the same, complex", &noisy)?;
-    run.case::<f64>("64×128, k=10–15, 10,000 signals", &large)
+    run.case::<f64>("64×128, k=10–15, 10,000 signals", &large)?;
+    run.scenes()
 }

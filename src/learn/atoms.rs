@@ -51,8 +51,12 @@ impl<T: Scalar> UnitAtoms<T> {
         let is_unit = |atom: &[T]| (vector::norm(atom) - 1.0).abs() < T::EPS.sqrt();
         (!self.entries.is_empty() && self.entries.len().is_multiple_of(self.rows))
             && self.entries.chunks(self.rows).all(is_unit)
-            && !(self.non_negative && self.entries.iter().any(|x| x.real().wide() < 0.0))
+            && !(self.non_negative && has_negative(&self.entries))
     }
+}
+
+pub fn has_negative<T: Scalar>(x: &[T]) -> bool {
+    x.iter().any(|x| x.real().wide() < 0.0)
 }
 
 /// Scales to unit norm; false if `x` is zero or not finite.

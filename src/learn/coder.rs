@@ -3,12 +3,15 @@
 use nalgebra::DMatrix;
 
 use super::DictionaryLearner;
+use super::atoms::has_negative;
+use super::data::quantile;
 use super::refinement::Refined;
 use super::round::Loaded;
+use crate::dictionary::Twins;
 use crate::engine::{self, Job};
-use crate::kernel::Real;
+use crate::plan::Profile;
 use crate::signal::Signals;
-use crate::{AnySelector, BasisSelector, Code, Codes, Dictionary, Error, Mmp, Ormp, Scalar};
+use crate::{AnySelector, BasisSelector, Code, Codes, Dictionary, Error, Fit, Mmp, Ormp, Problem, Scalar};
 
 /// While exploring, an atom must explain this many times a sample's mean square, at first and at last.
 const HOT: f64 = 4.0;
@@ -19,8 +22,8 @@ const HIGHEST_SHARE: f64 = 0.3;
 /// The codes of a round's signals.
 pub struct Coded<T> {
     codes: Codes<T>,
-    /// Non-negative codes in place of those that have a negative coefficient.
-    redone: Option<Codes<T>>,
+    /// In non-negative learning, the signals that were coded a second time, and those codes.
+    redone: Option<(Vec<usize>, Codes<T>)>,
 }
 
 impl<T: Scalar> Coded<T> {
@@ -39,9 +42,8 @@ impl<T: Scalar> Coded<T> {
             selector = Refined { coder: selector, measure, lambda: learner.lambda, heat, variation }.erased();
         }
         let rank = dict.signal_len().min(dict.atom_count()) as f64;
-        let (hot, cold) = (HOT, COLD);
-        let penalty = heat.map_or(0.0, |heat| cold * (hot / cold).powf(heat));
-        let least_share = variation * (penalty / rank).min(HIGHEST_SHARE);
+        let least_share =
+            variation * heat.map_or(0.0, |heat| (COLD * (HOT / COLD).powf(heat) / rank).min(HIGHEST_SHARE));
         let code = |selector: AnySelector, learner: &DictionaryLearner, signals, observed| {
             let selector = learner.watch.as_ref().map_or(selector.clone(), |watch| selector.watched(watch));
             engine::batch(&Job { least_share, ..Job::new(selector, dict, learner.stop) }, signals, observed)
@@ -49,31 +51,70 @@ impl<T: Scalar> Coded<T> {
         let (rows, len) = (loaded.rows, loaded.norms.len());
         let codes = code(selector, learner, Signals::packed(&loaded.samples, len), loaded.observed.as_ref())?;
 
-        // ORMP is the faster and the better at similar atoms, and most of its codes need no constraint.
-        let negative: Vec<usize> =
-            (0..len).filter(|&j| learner.non_negative && codes.get(j).is_some_and(is_negative)).collect();
-        if negative.is_empty() {
+        if !learner.non_negative {
             return Ok(Self { codes, redone: None });
-        } else if learner.coder.is_some() || learner.measure.is_some() {
-            return Err(Error::Unsupported(
-                "learning is non-negative, but the coder gave a negative coefficient; make it `non_negative` too",
-            ));
+        } else if learner.coder.is_some() {
+            let refusal =
+                "learning is non-negative, but the coder gave a negative coefficient; make it `non_negative` too";
+            return if codes.iter().any(is_negative) {
+                Err(Error::Unsupported(refusal))
+            } else {
+                Ok(Self { codes, redone: None })
+            };
         }
-        let samples: Vec<&[T]> = negative.iter().map(|signal| &loaded.samples[signal * rows..][..rows]).collect();
-        let signals = DMatrix::from_vec(rows, negative.len(), samples.concat());
-        let observed = loaded.observed.as_ref().map(|observed| observed.select_columns(&negative));
-        let selector = Mmp::default().non_negative().erased();
-        let redone = code(selector, &learner.at(1.0), Signals::of(&signals), observed.as_ref())?;
-        Ok(Self { codes, redone: Some(redone) })
+
+        // ORMP is fast, and most of its codes need no constraint. Those that end poorly began with a wrong pick.
+        let poor = 1.5 * quantile(codes.iter().map(|code| code.residual_norm()), 0.25);
+        let is_poor = |code: Code<T>| code.support().len() == learner.stop.parts().1 && code.residual_norm() > poor;
+        let is_doubtful = |&(_, code): &(usize, Code<T>)| is_negative(code) || is_poor(code);
+        let doubtful: Vec<usize> = codes.iter().enumerate().filter(is_doubtful).map(|(signal, _)| signal).collect();
+        let samples: Vec<&[T]> = doubtful.iter().map(|signal| &loaded.samples[signal * rows..][..rows]).collect();
+        let signals = DMatrix::from_vec(rows, doubtful.len(), samples.concat());
+        let observed = loaded.observed.as_ref().map(|observed| observed.select_columns(&doubtful));
+        let redone = code(Pruned.erased(), &learner.at(1.0), Signals::of(&signals), observed.as_ref())?;
+        Ok(Self { codes, redone: Some((doubtful, redone)) })
     }
 
     pub fn each(&self) -> Vec<Code<'_, T>> {
-        let mut redone = self.redone.iter().flat_map(Codes::iter);
-        let mend = |code| if self.redone.is_some() && is_negative(code) { redone.next().unwrap_or(code) } else { code };
-        self.codes.iter().map(mend).collect()
+        let mut codes: Vec<Code<T>> = self.codes.iter().collect();
+        for (&signal, new) in self.redone.iter().flat_map(|(signals, codes)| signals.iter().zip(codes)) {
+            if is_negative(codes[signal]) || new.residual_norm() < codes[signal].residual_norm() {
+                codes[signal] = new;
+            }
+        }
+        codes
     }
 }
 
 fn is_negative<T: Scalar>(code: Code<T>) -> bool {
-    code.coefficients().iter().any(|x| x.real().wide() < 0.0)
+    has_negative(code.coefficients())
+}
+
+/// Non-negative MMP that goes well past its budget and then drops the atoms that are missed least.
+/// Among similar atoms, the first pick is often one that only lies between the true ones.
+#[derive(Clone, Copy, Debug)]
+struct Pruned;
+
+impl BasisSelector for Pruned {
+    fn solve<T: Scalar>(&self, problem: &Problem<T>) -> Result<Fit<T>, Error> {
+        let (pursuit, mut generous) = (Mmp::default().non_negative(), *problem);
+        generous.goal.budget = problem.goal.budget.saturating_mul(3);
+        let mut fit = pursuit.solve(&generous)?;
+        if fit.support.len() > problem.goal.budget {
+            problem.refit(&fit.support.clone(), fit.termination, &mut fit);
+        }
+        if has_negative(&fit.coefficients) { pursuit.solve(problem) } else { Ok(fit) }
+    }
+
+    fn erased(&self) -> AnySelector {
+        AnySelector::new(*self)
+    }
+
+    fn profile(&self) -> Profile {
+        Mmp::default().non_negative().profile()
+    }
+
+    fn twins(&self) -> Twins {
+        Twins::PositiveMultiples
+    }
 }

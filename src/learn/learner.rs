@@ -90,7 +90,7 @@ impl DictionaryLearner {
     /// Keeps the atoms and the codes non-negative, as for unmixing spectra. The signals need not be.
     ///
     /// The default coder is then ORMP, with non-negative [`Mmp`](crate::Mmp) for each signal that it gives
-    /// a negative coefficient. A [`coder`](Self::coder) of your choice must be non-negative itself.
+    /// a negative coefficient or a poor fit. A [`coder`](Self::coder) of your choice must be non-negative itself.
     ///
     /// ```
     /// use basis_selection::nalgebra::dmatrix;

@@ -7,7 +7,6 @@ use super::schedule::Schedule;
 use super::tally::{Tally, is_size};
 use super::trainer::{Trainer, judge};
 use super::{DictionaryLearner, LearningEnd, Progress, Statistics, start};
-use crate::stop::Target;
 use crate::{Error, Scalar};
 
 /// A loss that three passes leave above this share of itself has stalled.
@@ -29,7 +28,8 @@ pub struct Passes<T: Scalar> {
 impl<T: Scalar> Passes<T> {
     pub fn begin(learner: &DictionaryLearner, batch: Batch<T>, start: Option<&[T]>) -> Result<Self, Error> {
         let batch = Batch { entries: &shuffled(batch.entries, learner.seed, 0), ..batch };
-        let schedule = Schedule::new(batch.parts(learner.round_len()).len(), learner.max_passes, start.is_none());
+        let mut schedule = Schedule::new(start.is_none());
+        learner.plan(&mut schedule, batch.len(), batch.parts(learner.round_len()).len());
         let trainer = start::trainer(&learner.at(0.0), batch, start, schedule)?;
         let (fallback, losses, held_out_losses) = (trainer.atoms.clone(), Vec::new(), Vec::new());
         Ok(Self { trainer, history: Vec::new(), losses, held_out_losses, fallback, least_held_out_loss: None })
@@ -40,7 +40,8 @@ impl<T: Scalar> Passes<T> {
         let entries = shuffled(batch.entries, learner.seed, self.history.len() + 1);
         let rounds = Batch { entries: &entries, ..batch }.parts(learner.round_len());
         let (learner, count) = (learner.part(self.history.len(), learner.max_passes), rounds.len());
-        let (mut trainer, mut tally) = (self.planned(&learner, batch.len(), count), Tally::default());
+        let (mut trainer, mut tally) = (self.trainer.clone(), Tally::default());
+        learner.plan(&mut trainer.schedule, batch.len(), count);
         for (index, round) in rounds.enumerate() {
             tally.add(&trainer.train(&learner.part(index, count), round)?);
         }
@@ -49,24 +50,10 @@ impl<T: Scalar> Passes<T> {
 
     /// A pass in one round, whose statistics were computed elsewhere.
     pub fn apply(&mut self, learner: &DictionaryLearner, statistics: &Statistics<T>) -> Progress {
-        let mut trainer = self.planned(learner, statistics.tally.signals, 1);
+        let mut trainer = self.trainer.clone();
+        learner.plan(&mut trainer.schedule, statistics.tally.signals, 1);
         trainer.apply(statistics, trainer.schedule.stage());
         self.record(learner, trainer, &statistics.tally)
-    }
-
-    /// The trainer, set for passes of so many signals and rounds.
-    fn planned(&self, learner: &DictionaryLearner, signals: usize, rounds: usize) -> Trainer<T> {
-        let mut trainer = self.trainer.clone();
-        if trainer.schedule.rounds == 0 {
-            trainer.schedule = Schedule::new(rounds, learner.max_passes, trainer.schedule.exploring > 0);
-        }
-        trainer.schedule.rounds_per_pass = rounds;
-        // With few signals to an atom, it would learn the noise for which it was picked. A penalty or a
-        // refinement has its own say in the coefficients.
-        let is_free = learner.measure.is_none() && !matches!(learner.stop.parts().0, Target::Penalty(_));
-        let scarcity = (16.0 * learner.atoms as f64 / signals as f64).min(1.0);
-        trainer.shrinkage = if is_free { 2.0 * scarcity } else { 0.0 };
-        trainer
     }
 
     fn record(&mut self, learner: &DictionaryLearner, trainer: Trainer<T>, tally: &Tally) -> Progress {

@@ -10,6 +10,9 @@ use crate::Scalar;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{matrix, padded, scores};
 
+/// Atoms whose spread is under this are all alike, as spectra are.
+const ALIKE: f64 = 0.1;
+
 /// The indices of the `count` largest values, from the largest down.
 fn largest(values: &[f64], count: usize) -> Vec<usize> {
     let order = |&a: &usize, &b: &usize| values[b].total_cmp(&values[a]).then(a.cmp(&b));
@@ -28,10 +31,11 @@ fn rounding<T: Scalar>(tally: &Tally) -> f64 {
 }
 
 /// A candidate for each atom: the signals that are fitted worst, or their residuals.
-pub fn proposals<T: Scalar>(round: &Round<T>, atoms: &UnitAtoms<T>, tally: &Tally, whole: bool) -> Vec<Proposal<T>> {
+pub fn proposals<T: Scalar>(round: &Round<T>, atoms: &UnitAtoms<T>, tally: &Tally, spread: f64) -> Vec<Proposal<T>> {
     let propose = |signal: usize| {
         let (mut direction, (support, coefficients)) = (round.residuals().column(signal).to_vec(), round.code(signal));
-        if whole {
+        // A residual is nothing like a non-negative atom, or like atoms that are all alike.
+        if atoms.non_negative || spread < ALIKE {
             vector::add_combination(&mut direction, atoms.columns(), Some(support), coefficients);
         }
         atoms.project(&mut direction).then(|| Proposal { merit: round.claims[signal], direction })
@@ -96,8 +100,11 @@ pub fn renew<T: Scalar>(
     spread: f64,
 ) {
     let (neighbours, count) = (neighbours(atoms.columns()), energies.len());
-    let (weak, near) =
-        if heat.is_some() { (0.01 * quantile(energies.iter().copied(), 0.5), 0.1) } else { (0.0, 0.001) };
+    let (weak, near) = match heat {
+        // Among atoms that are all alike, some true ones are much more so.
+        Some(_) => (0.01 * quantile(energies.iter().copied(), 0.5), if spread < ALIKE { 0.02 } else { 0.1 }),
+        None => (0.0, 0.001),
+    };
     let is_useless = |&atom: &usize| {
         let (other, distance) = neighbours[atom];
         let is_twin = distance < (near * spread).max(8.0 * T::EPS);

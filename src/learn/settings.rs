@@ -62,6 +62,11 @@ impl DictionaryLearner {
         entries
     }
 
+    /// Sets a schedule for passes of so many signals and rounds.
+    pub(super) fn plan(&self, schedule: &mut Schedule, signals: usize, rounds: usize) {
+        schedule.plan(rounds, signals as f64 / self.atoms as f64, self.max_passes);
+    }
+
     pub(super) fn round_len(&self) -> usize {
         Schedule::round_len(self.atoms, self.stop)
     }

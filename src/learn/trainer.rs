@@ -10,6 +10,7 @@ use super::schedule::{Schedule, Stage};
 use super::tally::{Tally, is_size};
 use super::{DictionaryLearner, Statistics};
 use crate::kernel::vector::{self, Columns};
+use crate::stop::Target;
 use crate::{Error, Scalar};
 
 /// Signals that need not be one round are read this many at a time.
@@ -25,8 +26,6 @@ pub struct Trainer<T: Scalar> {
     pub variation: f64,
     /// Whether the first atom is set apart for a common offset.
     pub offset: bool,
-    /// The soft threshold on coefficients, in units of their residual's root mean square.
-    pub shrinkage: f64,
     /// Each atom's share of the energy: as a running mean, and summed since the last renewal.
     usual: Vec<f64>,
     recent: Vec<f64>,
@@ -37,7 +36,7 @@ pub struct Trainer<T: Scalar> {
 impl<T: Scalar> Trainer<T> {
     pub fn new(atoms: UnitAtoms<T>, schedule: Schedule, variation: f64) -> Self {
         let (usual, recent) = (vec![0.0; atoms.shape().1], vec![0.0; atoms.shape().1]);
-        Self { atoms, schedule, variation, offset: false, shrinkage: 0.0, usual, recent, unused: 0 }
+        Self { atoms, schedule, variation, offset: false, usual, recent, unused: 0 }
     }
 
     /// One round.
@@ -51,18 +50,18 @@ impl<T: Scalar> Trainer<T> {
     pub fn survey(&self, learner: &DictionaryLearner, batch: Batch<T>) -> Result<Statistics<T>, Error> {
         let (dict, stage, parts) = (self.atoms.dictionary()?, self.schedule.stage(), batch.parts(CHUNK));
         let (empty, count) = (|| Statistics::empty(self.atoms.shape(), self.schedule.rounds), parts.len());
-        let mut total = empty();
+        // A penalty or a FOCUSS step has its own say in the coefficients.
+        let is_free = learner.measure.is_none() && !matches!(learner.stop.parts().0, Target::Penalty(_));
+        let (mut total, shrinkage) = (empty(), if is_free { self.schedule.shrinkage() } else { 0.0 });
         for (index, part) in parts.enumerate().filter(|(_, part)| part.len() > 0) {
             let loaded = Loaded::new(part);
             let coded = Coded::new(&learner.part(index, count), &dict, &loaded, stage.heat, self.variation)?;
             let (codes, earlier) = (coded.each(), (index > 0).then(|| std::mem::replace(&mut total, empty())));
             total.tally = loaded.tally(&codes, learner.stop);
-            let round = Round::new(loaded, &dict, &codes, self.variation, self.shrinkage);
+            let round = Round::new(loaded, &dict, &codes, self.variation, shrinkage);
             round.sum_into(&mut total);
             if stage.renew {
-                // Among atoms that are all alike, a residual is nothing like an atom.
-                let whole_signals = self.atoms.non_negative || self.spread() < 0.1;
-                total.proposals = renewal::proposals(&round, &self.atoms, &total.tally, whole_signals);
+                total.proposals = renewal::proposals(&round, &self.atoms, &total.tally, self.spread());
                 total.split = stage.heat.and_then(|_| renewal::find_split(&round, &total));
             }
             earlier.inspect(|earlier| total.add(earlier));
@@ -138,9 +137,8 @@ impl<T: Scalar> Trainer<T> {
         learner.require_atoms(&self.atoms)?;
         let are_shares = |shares: &[f64]| shares.len() == learner.atoms && shares.iter().copied().all(is_size);
         let parts = [
-            ("schedule", self.schedule.rounds_per_pass > 0 && self.schedule.rounds < usize::MAX / 2),
+            ("schedule", self.schedule.is_sound()),
             ("variation", self.variation > 0.0 && self.variation <= 1.0),
-            ("shrinkage", is_size(self.shrinkage)),
             ("shares of energy", are_shares(&self.usual) && are_shares(&self.recent)),
         ];
         require_sound("the checkpoint", parts)

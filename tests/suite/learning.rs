@@ -1,5 +1,9 @@
 //! Learning finds planted atoms, at any scale and however the signals arrive.
 
+mod runs;
+mod scenes;
+mod trouble;
+
 use std::ops::ControlFlow;
 
 use rand_distr::Gamma;
@@ -130,6 +134,13 @@ fn the_prior_is_estimated() {
             assert!((prior.p - p).abs() < 0.02 && (prior.scale / scale - 1.0).abs() < 0.15, "{prior:?}");
         }
     }
+}
+
+#[test]
+fn an_estimated_exponent_is_one_that_lp_takes() {
+    let Prior { p, .. } = Prior::estimate(gaussian::<f64>(5000, 1, &mut rng(75)).as_slice()).unwrap();
+    let fit = Focuss::minimizing(Lp(p)).select(&Dictionary::identity(2).unwrap(), [1.0, 0.0], Stop::Tol(0.0));
+    assert!(p > 0.99 && fit.is_ok(), "{p}");
 }
 
 #[test]
