@@ -83,7 +83,9 @@ impl Arguments {
             Ok(learner.fit_masked(&signals, &observed)?.dictionary().clone())
         })?;
         for (name, shards) in [("one shard", 1), ("four shards", 4)] {
-            self.scene(name, planted, |learner, signals, _| Ok(scenes::sharded(learner, &signals, shards)?.dictionary().clone()))?;
+            self.scene(name, planted, |learner, signals, _| {
+                Ok(scenes::sharded(learner, &signals, shards)?.dictionary().clone())
+            })?;
         }
         let stream = |learner: &DictionaryLearner, signals, _| scenes::streamed(learner, &signals);
         self.scene("a stream of five classes in turn, 20,000 each", |seed| scenes::sorted(20_000, seed), stream)?;

@@ -61,7 +61,12 @@ fn run(Arguments { table, materials, mixed, amounts, seed }: Arguments) -> Outco
         println!("true material {} is found within {angle:.2}°", index + 1);
     }
     if let Some(path) = amounts {
-        let codes = Mmp::default().non_negative().select_masked_batch(learned.dictionary(), &spectra.values, &observed, stop)?;
+        let codes = Mmp::default().non_negative().select_masked_batch(
+            learned.dictionary(),
+            &spectra.values,
+            &observed,
+            stop,
+        )?;
         let mut file = csv::Writer::from_path(&path).map_err(|error| format!("{}: {error}", path.display()))?;
         file.write_record((1..=materials).map(|material| format!("material {material}")))?;
         codes.iter().try_for_each(|code| file.serialize(code.to_dense().as_slice()))?;
@@ -117,7 +122,9 @@ fn draw(spectra: &Spectra, found: &DMatrix<f64>) -> Outcome {
     let ends = (wavelengths[0], wavelengths[wavelengths.len() - 1]);
     let axis = || ("wavelength", ends.0.min(ends.1)..ends.0.max(ends.1));
     let curves = |matrix: &DMatrix<f64>| -> Vec<Vec<(f64, f64)>> {
-        let points = |column: &[f64]| wavelengths.iter().copied().zip(column.to_vec()).filter(|point| !point.1.is_nan()).collect();
+        let points = |column: &[f64]| {
+            wavelengths.iter().copied().zip(column.to_vec()).filter(|point| !point.1.is_nan()).collect()
+        };
         matrix.as_slice().chunks(wavelengths.len()).map(points).collect()
     };
     let span = |matrix: &DMatrix<f64>| {
@@ -131,7 +138,8 @@ fn draw(spectra: &Spectra, found: &DMatrix<f64>) -> Outcome {
         for curve in curves(&shown) {
             chart.draw_series(LineSeries::new(curve, plot::COLOURS[5]))?;
         }
-        let title = if spectra.truth.is_some() { "The materials found, over the true ones" } else { "The materials found" };
+        let title =
+            if spectra.truth.is_some() { "The materials found, over the true ones" } else { "The materials found" };
         let mut chart = plot::chart(&right, title, axis(), ("at unit norm", span(found)))?;
         for curve in spectra.truth.iter().flat_map(curves) {
             chart.draw_series(LineSeries::new(curve, BLACK.mix(0.15).stroke_width(7)))?;

@@ -11,7 +11,9 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.decomposition import NMF
 
 
-def spams_learn(signals: Array, passes: float, penalty: float = 0.15, atoms: int = 256, **more: bool) -> tuple[float, Array]:
+def spams_learn(
+    signals: Array, passes: float, penalty: float = 0.15, atoms: int = 256, **more: bool
+) -> tuple[float, Array]:
     batch = min(512, signals.shape[1])
     options = {"K": atoms, "lambda1": penalty, "batchsize": batch, "numThreads": 1, "verbose": False}
     return fastest(lambda: spams.trainDL(signals, iter=round(passes * signals.shape[1] / batch), **options, **more))
@@ -129,7 +131,9 @@ def unmixing(seeds: range) -> None:
 
 def embeddings(table: Path, sides: list[str]) -> None:
     print("\n## Learning 2,048 atoms from embeddings, 32 to a signal\n")
-    print("| side | passes | seconds | held-out explained variance | on 3,000 training signals |\n|---|---|---|---|---|")
+    print(
+        "| side | passes | seconds | held-out explained variance | on 3,000 training signals |\n|---|---|---|---|---|"
+    )
     rows = np.load(table).astype(np.float32)
     columns = (rows - rows.mean(axis=0))[np.random.default_rng(0).permutation(len(rows))].T
     test, train = np.asfortranarray(columns[:, :3000]), np.asfortranarray(columns[:, 3000:])

@@ -7,7 +7,6 @@ use super::atoms::has_negative;
 use super::data::quantile;
 use super::refinement::Refined;
 use super::round::Loaded;
-use crate::dictionary::Twins;
 use crate::engine::{self, Job};
 use crate::plan::Profile;
 use crate::signal::Signals;
@@ -64,7 +63,7 @@ impl<T: Scalar> Coded<T> {
         }
 
         // ORMP is fast, and most of its codes need no constraint. Those that end poorly began with a wrong pick.
-        let poor = 1.5 * quantile(codes.iter().map(|code| code.residual_norm()), 0.25);
+        let poor = 1.3 * quantile(codes.iter().map(|code| code.residual_norm()), 0.1);
         let is_poor = |code: Code<T>| code.support().len() == learner.stop.parts().1 && code.residual_norm() > poor;
         let is_doubtful = |&(_, code): &(usize, Code<T>)| is_negative(code) || is_poor(code);
         let doubtful: Vec<usize> = codes.iter().enumerate().filter(is_doubtful).map(|(signal, _)| signal).collect();
@@ -112,9 +111,5 @@ impl BasisSelector for Pruned {
 
     fn profile(&self) -> Profile {
         Mmp::default().non_negative().profile()
-    }
-
-    fn twins(&self) -> Twins {
-        Twins::PositiveMultiples
     }
 }

@@ -53,7 +53,7 @@ impl Tally {
             Target::Nothing | Target::Penalty(_) => 0.0,
             _ => 2.0 * (atoms as f64 + 1.0).ln() / rows as f64,
         };
-        cost * (price * self.atoms_per_signal()).exp()
+        cost * (price * self.atoms_per_signal().min(rows as f64)).exp()
     }
 
     pub fn is_sound(&self) -> bool {

@@ -63,7 +63,9 @@ fn statistics_travel_in_a_size_that_does_not_grow() {
 /// The signals of the stored run, which are the same on every machine.
 fn ramps() -> DMatrix<f64> {
     let atoms = dmatrix![1.0, 0.0, 1.0, -2.0; 0.0, 1.0, 2.0, 1.0; 1.0, 1.0, 0.0, 2.0];
-    DMatrix::from_fn(3, 120, |t, j| atoms[(t, j % 4)] * (1 + j % 7) as f64 + ((7 * j + 5 * t * j + t) % 11) as f64 / 100.0)
+    DMatrix::from_fn(3, 120, |t, j| {
+        atoms[(t, j % 4)] * (1 + j % 7) as f64 + ((7 * j + 5 * t * j + t) % 11) as f64 / 100.0
+    })
 }
 
 const VERSION_1: &str = include_str!("../data/checkpoint-1.json");
@@ -77,7 +79,10 @@ fn stored_learner() -> DictionaryLearner {
 fn a_file_of_version_1_resumes() {
     let mut run = stored_learner().resume::<f64>(from_str(VERSION_1).unwrap()).unwrap();
     let stored: Value = from_str(VERSION_1).unwrap();
-    assert_eq!(json!(run.dictionary().unwrap().to_matrix().as_slice()), stored["state"]["run"]["trainer"]["atoms"]["entries"]);
+    assert_eq!(
+        json!(run.dictionary().unwrap().to_matrix().as_slice()),
+        stored["state"]["run"]["trainer"]["atoms"]["entries"]
+    );
     assert_eq!(run.history().len(), 2);
     while run.end().is_none() {
         run.pass(&ramps()).unwrap();
@@ -125,7 +130,9 @@ fn damaged(whole: &Value) -> Vec<Value> {
     };
     match whole {
         Value::Number(_) => vec![json!(0), json!(5), json!(-1.0), json!(1e308), json!(usize::MAX)],
-        Value::Array(list) if !list.is_empty() => [put(&|list| &mut list[0], &list[0]), vec![json!(list[1..])]].concat(),
+        Value::Array(list) if !list.is_empty() => {
+            [put(&|list| &mut list[0], &list[0]), vec![json!(list[1..])]].concat()
+        }
         Value::Object(fields) => fields.iter().flat_map(|(name, field)| put(&|all| &mut all[name], field)).collect(),
         _ => Vec::new(),
     }

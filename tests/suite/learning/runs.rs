@@ -41,7 +41,8 @@ fn the_lasso_as_coder_minimizes_its_objective() {
         let across = &pulls - &a * DMatrix::from_diagonal(&a.tr_mul(&pulls).diagonal());
         (0.5 * residuals.norm_squared() + 0.15 * x.abs().sum(), across.norm() / pulls.norm())
     };
-    let ((objective, slope), (planted, planted_slope)) = (measure(learned.dictionary()), measure(&Dictionary::new(atoms).unwrap()));
+    let ((objective, slope), (planted, planted_slope)) =
+        (measure(learned.dictionary()), measure(&Dictionary::new(atoms).unwrap()));
     assert!(objective < planted && slope < 0.1 * planted_slope, "{objective} {planted}, {slope} {planted_slope}");
 }
 
@@ -74,7 +75,10 @@ for_all_scalars!(shards_make_the_least_squares_move);
 fn shards_make_the_least_squares_move<T: Scalar>() {
     let (atoms, signals) = Setting { snr_db: 15.0, ..SETTING }.draw::<T>(24);
     // Under a penalty, the learner takes the coefficients as they are.
-    let (start, stop) = (Dictionary::new(atoms + gaussian::<T>(16, 32, &mut rng(24)) * scalar::<T>(0.02)).unwrap(), Stop::Penalty(0.01));
+    let (start, stop) = (
+        Dictionary::new(atoms + gaussian::<T>(16, 32, &mut rng(24)) * scalar::<T>(0.02)).unwrap(),
+        Stop::Penalty(0.01),
+    );
     let mut run = DictionaryLearner::new(32, stop).begin(&signals, Some(&start)).unwrap();
     let dict = run.dictionary().unwrap();
     let x = wide_matrix(&Ormp::default().select_batch(&dict, &signals, stop).unwrap().to_dense());
@@ -133,7 +137,9 @@ fn a_feed_that_fails_midway_changes_nothing() {
     let signals = Setting { signals: 9000, ..SETTING }.draw::<f64>(27).1;
     let (learner, armed) = (learner().max_passes(2), Arc::new(Mutex::new(true)));
     let is_armed = armed.clone();
-    let late = Watch::new(move |done| if done > 0.8 && *is_armed.lock().unwrap() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) });
+    let late = Watch::new(move |done| {
+        if done > 0.8 && *is_armed.lock().unwrap() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
     let (mut troubled, mut calm) = (learner.clone().watched(&late).stream(), learner.stream());
     assert_eq!((troubled.feed(&signals), troubled.signals_seen()), (Err(Error::Cancelled), 0));
     *armed.lock().unwrap() = false;

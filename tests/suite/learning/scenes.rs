@@ -28,7 +28,8 @@ pub fn fifty_atoms() -> DictionaryLearner {
 /// Eight flat spectra with one absorption band each, in 3,000 mixtures of three.
 pub fn spectra(snr_db: f64, seed: u64) -> Scene {
     let mut rng = Generator::seed_from_u64(seed);
-    let atoms = DMatrix::from_fn(100, 8, |t, j| 1.0 - 0.5 * (-((t as f64 - 8.0 - 12.0 * j as f64) / 5.0).powi(2)).exp());
+    let atoms =
+        DMatrix::from_fn(100, 8, |t, j| 1.0 - 0.5 * (-((t as f64 - 8.0 - 12.0 * j as f64) / 5.0).powi(2)).exp());
     let mut weights = DMatrix::zeros(8, 3000);
     for mut weights in weights.column_iter_mut() {
         sample(&mut rng, 8, 3).iter().for_each(|atom| weights[atom] = rng.random::<f64>());
@@ -42,13 +43,17 @@ pub fn spectra(snr_db: f64, seed: u64) -> Scene {
 pub fn with_outliers(every: usize, times: f64, seed: u64) -> Scene {
     let ((atoms, mut signals), mut rng) = (planted(3000, seed), Generator::seed_from_u64(!seed));
     let norm = times * signals.norm() / 3000_f64.sqrt();
-    (0..3000).step_by(every).for_each(|j| signals.set_column(j, &(noise(20, 1, &mut rng).normalize() * norm).column(0)));
+    (0..3000)
+        .step_by(every)
+        .for_each(|j| signals.set_column(j, &(noise(20, 1, &mut rng).normalize() * norm).column(0)));
     (atoms, signals)
 }
 
 /// Five classes of ten atoms, with all signals of a class in a row.
 pub fn sorted(per_class: usize, seed: u64) -> Scene {
-    let class = |class| Setting { rows: 20, atoms: 10, sparsity: 3..=3, signals: per_class, snr_db: 30.0 }.draw(5 * seed + class);
+    let class = |class| {
+        Setting { rows: 20, atoms: 10, sparsity: 3..=3, signals: per_class, snr_db: 30.0 }.draw(5 * seed + class)
+    };
     let classes: Vec<Scene> = (0..5).map(class).collect();
     let atoms = DMatrix::from_iterator(20, 50, classes.iter().flat_map(|class| class.0.iter().copied()));
     (atoms, DMatrix::from_iterator(20, 5 * per_class, classes.iter().flat_map(|class| class.1.iter().copied())))

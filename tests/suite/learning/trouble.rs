@@ -27,10 +27,29 @@ fn spectra_are_unmixed_with_and_without_gaps() {
     }
 }
 
+/// ORMP's first pick is here often the spectrum that lies nearest to the middle of the true three.
+#[test]
+fn spectra_of_unequal_likeness_are_unmixed() {
+    let mut rng = rng(11);
+    let band = |t: usize, centre: f64, width: f64| (-((t as f64 - centre) / width).powi(2)).exp();
+    let shapes = DMatrix::from_fn(3, 12, |_, _| rng.random::<f64>());
+    let atoms = DMatrix::from_fn(60, 12, |t, j| {
+        let depth = 0.2 + 0.4 * shapes[(0, j)];
+        (1.0 + shapes[(1, j)] * t as f64 / 60.0) * (1.0 - depth * band(t, 5.0 * j as f64, 3.0 + 8.0 * shapes[(2, j)]))
+    });
+    let amounts = sparse_signals(&DMatrix::<f64>::identity(12, 12), 3, 2000, &mut rng).abs();
+    let signals = &atoms * amounts + gaussian::<f64>(60, 2000, &mut rng) * 0.01;
+    let learned = DictionaryLearner::new(12, Stop::Sparsity(3)).non_negative().fit(&signals).unwrap();
+    let angle = mean_angle(&atoms, learned.dictionary());
+    assert!(angle < 0.3, "{angle}");
+}
+
 #[test]
 fn non_negative_atoms_fit_a_cone_exactly() {
     let signals = dmatrix![1.0, 2.0, 3.0, 4.0, 1.0, 2.0; 0.0, 0.0, 0.0, 0.0, 1.0, 2.0];
-    for (seed, stop) in (0..8).flat_map(|seed| [Stop::Sparsity(1), Stop::Sparsity(2), Stop::Tol(0.0)].map(|stop| (seed, stop))) {
+    for (seed, stop) in
+        (0..8).flat_map(|seed| [Stop::Sparsity(1), Stop::Sparsity(2), Stop::Tol(0.0)].map(|stop| (seed, stop)))
+    {
         let learned = DictionaryLearner::new(2, stop).non_negative().seed(seed).fit(&signals).unwrap();
         let codes = Mmp::default().non_negative().select_batch(learned.dictionary(), &signals, stop).unwrap();
         assert!(codes.iter().all(|code| code.residual_norm() < 1e-9), "seed {seed}, {stop:?}");
