@@ -4,6 +4,7 @@
 pub mod patches;
 pub mod picture;
 pub mod plot;
+pub mod sound;
 pub mod table;
 
 use std::process::ExitCode;

@@ -50,7 +50,7 @@ impl<'a, T: Scalar> Atoms<'a, T> {
     /// One of [`Self::gains`], which may be much cheaper than all.
     #[inline]
     pub fn gain(&self, atom: usize) -> T::Part {
-        self.mask.map_or_else(|| self.store.gains[atom], |mask| mask.gain(self.store, atom))
+        self.mask.map_or_else(|| self.store.gains.at(atom), |mask| mask.gain(self.store, atom))
     }
 
     /// Writes one atom.

@@ -8,11 +8,12 @@ use std::sync::{Arc, OnceLock};
 
 use super::dense::Dense;
 use super::operator::{applies_for_a_column, write_column};
+use super::per_atom::{Entry, PerAtom};
 use super::{AtomInfo, Atoms, Backend, Groups, Operator, Recipe, Reduced, TwinSearch, Twins, once, write_gains};
-use crate::kernel::padded;
 use crate::kernel::quantized::Quantized;
 use crate::kernel::scaling::{shifted, shifted_element};
 use crate::kernel::vector::Columns;
+use crate::kernel::{Real, padded};
 use crate::{Error, Scalar};
 
 pub struct Store<T: Scalar> {
@@ -22,9 +23,9 @@ pub struct Store<T: Scalar> {
     /// The same, if they are a matrix.
     pub(super) dense: Option<Arc<Dense<T>>>,
     /// The norms of the stored columns, or zero for those that no selector may use.
-    pub norms: Vec<f64>,
+    pub norms: PerAtom<f64>,
     /// Their reciprocals, padded. Zero columns have zero.
-    pub gains: Vec<T::Part>,
+    pub gains: PerAtom<T::Part>,
     /// Groups whose unit atoms are orthonormal, or zero.
     pub groups: Option<Groups>,
     /// The caller's column is the stored one times 2^shift. Empty if all are zero.
@@ -50,6 +51,7 @@ impl<T: Scalar> Store<T> {
     pub(super) fn with_gains(columns: Arc<dyn Backend<T>>, norms: Vec<f64>, gains: Vec<T::Part>) -> Self {
         let ((rows, count), (dense, groups, shifts, origin, recipe, reduced)) = (columns.shape(), Default::default());
         let (twinless, twins, distinct) = Default::default();
+        let (norms, gains) = (PerAtom::new(norms), PerAtom::new(gains));
         Self {
             rows,
             count,
@@ -66,6 +68,21 @@ impl<T: Scalar> Store<T> {
             twins,
             distinct,
         }
+    }
+
+    /// A built-in operator whose norms are too many to keep, unless they are needed.
+    pub(super) fn deferring(operator: Arc<dyn Operator<T>>, norm: Entry<f64>) -> Result<Self, Error> {
+        let (rows, count) = operator.shape();
+        if rows.saturating_mul(count) <= super::prepare::SMALL_OPERATOR {
+            return Self::from_operator(operator);
+        }
+        let norms = PerAtom::deferred(count, norm.clone());
+        let gain = move |atom| Some(T::Part::narrow(if atom < count { 1.0 / norm(atom) } else { 0.0 }));
+        let gains = PerAtom::deferred(
+            padded(count),
+            Arc::new(move |j| gain(j).filter(|g| g.wide().is_finite()).unwrap_or_default()),
+        );
+        Ok(Self { norms, gains, ..Self::new(Arc::new(operator.clone()), Vec::new()) }.described_by(operator))
     }
 
     pub fn described_by(self, origin: Arc<dyn Operator<T>>) -> Self {

@@ -17,6 +17,7 @@ mod interfaces;
 mod lasso;
 mod learning;
 mod local;
+mod matching;
 mod open;
 mod paper;
 mod promises;

@@ -1,5 +1,6 @@
 //! Matrix-free dictionaries, in double precision.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use basis_selection::nalgebra::Complex;
@@ -29,27 +30,31 @@ impl Tones {
     }
 }
 
-/// BMP on a union of Gabor frames, beside one full analysis.
+/// BMP on a union of Gabor frames at a quarter hop, set-up included.
 #[derive(Args)]
 pub struct Audio {
-    sparsity: usize,
+    /// The relative residual to reach.
+    tolerance: f64,
     windows: Vec<usize>,
+    #[arg(long)]
+    free_phases: bool,
 }
 
 impl Audio {
     pub fn run(&self, folder: &Path) -> Outcome<Report> {
         let signal = read::<f64>(folder, "signals")?.column(0).into_owned();
-        let frames = self.windows.iter().map(|&window| Dictionary::gabor(signal.len(), window, window / 4));
-        let dict = Dictionary::union(&frames.collect::<Result<Vec<_>, _>>()?)?;
-        let (seconds, fit) =
-            fastest(|| (), |()| Ok(Bmp::default().select(&dict, &signal, Stop::Sparsity(self.sparsity))?))?;
-        let (analysis, _) = fastest(|| (), |()| Ok(dict.correlate(&signal)?))?;
+        let gabor = if self.free_phases { Dictionary::free_phase_gabor } else { Dictionary::gabor };
+        let prepare = || {
+            let frames = self.windows.iter().map(|&window| gabor(signal.len(), window, window / 4));
+            Dictionary::union(&frames.collect::<Result<Vec<_>, _>>()?)
+        };
+        let stop = Stop::RelTol(self.tolerance);
+        let (seconds, fit) = fastest(|| (), |()| Ok(Bmp::default().select(&prepare()?, &signal, stop)?))?;
+        let (set_up, dict) = fastest(|| (), |()| Ok(prepare()?))?;
         let residual = (fit.reconstruct(&dict)? - &signal).norm() / signal.norm();
-        Ok(vec![
-            ("seconds", seconds),
-            ("analysis", analysis),
-            ("residual", residual),
-            ("atoms", fit.support().len() as f64),
-        ])
+        let labels = dict.group_labels();
+        let picked: BTreeSet<_> =
+            fit.support().iter().map(|&j| labels.as_ref().map_or(j, |labels| labels[j])).collect();
+        Ok(vec![("seconds", seconds), ("set_up", set_up), ("residual", residual), ("picked", picked.len() as f64)])
     }
 }

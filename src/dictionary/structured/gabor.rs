@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use num_complex::Complex;
 
-use super::transform::{Roots, Transform, element, flushed, rounded, sinusoid_norm};
+use super::carrier::Carrier;
+use super::transform::{Roots, Transform, element, sinusoid_norm};
 use crate::dictionary::operator::{column_norm, column_product};
-use crate::kernel::{Real, vectorized};
+use crate::kernel::{Real, vector};
 use crate::{AtomInfo, Operator, Scalar};
 
 /// Where the windows of a Gabor frame lie.
@@ -74,17 +75,20 @@ impl<T: Scalar> Gabor<T> {
         }
     }
 
-    /// Gives `read` the products Σ y(t)·w(t)·exp(−2πi·t·f/len) of one frame.
-    pub fn spectrum(&self, frame: usize, y: &[T], read: impl FnOnce(&[Complex<T::Part>])) {
-        let (rows, part) = self.lattice.extent(frame);
-        let (y, window) = (&y[rows], &self.window[part.clone()]);
-        let fill = |values: &mut [T]| vectorized!(_ => values[part].iter_mut().zip(y).zip(window).for_each(|((out, y), &w)| *out = y.scale(w)));
-        self.transform.analyze(fill, read);
+    /// The cosine and the sine of a frame, over its samples.
+    pub fn carrier(&self, frame: usize, cycles: usize) -> Carrier<'_, T> {
+        let part = self.lattice.extent(frame).1;
+        Carrier::new(&self.window[part.clone()], part.start, &self.roots, cycles)
     }
 
     fn analyze(&self, frames: Range<usize>, y: &[T], x: &mut [T]) {
         for (frame, x) in frames.clone().zip(x[frames.start * self.lattice.len..].chunks_mut(self.lattice.len)) {
-            self.spectrum(frame, y, |bins| {
+            let (rows, part) = self.lattice.extent(frame);
+            let fill = |values: &mut [T]| {
+                values[part.clone()].copy_from_slice(&y[rows]);
+                vector::weigh(values, &self.window);
+            };
+            self.transform.analyze(fill, |bins| {
                 let (cosines, sines) = x.split_at_mut(bins.len());
                 cosines.iter_mut().zip(bins).for_each(|(x, &bin)| *x = element(bin));
                 sines.iter_mut().rev().zip(&bins[1..]).for_each(|(x, bin)| *x = T::from_real(-bin.im));
@@ -100,6 +104,23 @@ impl<T: Scalar> Gabor<T> {
         let fill = |squares: &mut [T::Part]| seen().for_each(|(_, t)| squares[t] = self.window[t] * self.window[t]);
         let sums = if T::COMPLEX { Vec::new() } else { self.transform.doubled(self.transform.bins::<T>(), fill) };
         (seen().map(|(_, t)| self.window[t].wide().powi(2)).sum(), sums)
+    }
+
+    /// The norm of any atom, from a table of the frames that differ.
+    pub fn norms(&self, observed: Option<&[bool]>) -> impl Fn(usize) -> f64 + use<T> {
+        let (mut norms, mut starts, len) = (Vec::new(), Vec::new(), self.lattice.len);
+        for frame in 0..self.lattice.frames() {
+            if frame == 0 || !self.alike(frame - 1, frame, observed) {
+                let (total, sums) = self.energies(frame, observed);
+                norms.extend((frame * len..(frame + 1) * len).map(|atom| {
+                    let (cycles, sine) = self.lattice.tone::<T>(atom);
+                    let Some(sum) = sums.get(cycles) else { return total.sqrt() };
+                    sinusoid_norm(total, if sine { -sum.re } else { sum.re }, || column_norm(self, atom, observed))
+                }));
+            }
+            starts.push(norms.len() - len);
+        }
+        move |atom| norms[starts[atom / len] + atom % len]
     }
 
     /// Whether two frames have the same energies.
@@ -142,20 +163,7 @@ impl<T: Scalar> Operator<T> for Gabor<T> {
     }
 
     fn column_norms(&self, observed: Option<&[bool]>) -> Vec<f64> {
-        let (mut norms, len) = (Vec::with_capacity(self.shape().1), self.lattice.len);
-        for frame in 0..self.lattice.frames() {
-            if frame > 0 && self.alike(frame - 1, frame, observed) {
-                norms.extend_from_within(norms.len() - len..);
-                continue;
-            }
-            let (total, sums) = self.energies(frame, observed);
-            norms.extend((frame * len..(frame + 1) * len).map(|atom| {
-                let (cycles, sine) = self.lattice.tone::<T>(atom);
-                let Some(sum) = sums.get(cycles) else { return total.sqrt() };
-                sinusoid_norm(total, if sine { -sum.re } else { sum.re }, || column_norm(self, atom, observed))
-            }));
-        }
-        norms
+        (0..self.shape().1).map(self.norms(observed)).collect()
     }
 
     /// A cosine and its sine have a closed form.
@@ -183,21 +191,9 @@ impl<T: Scalar> Operator<T> for Gabor<T> {
         self.lattice.extent(atom / self.lattice.len).0
     }
 
-    /// Each block of samples turns one short table of roots by a root of its own.
     fn column(&self, atom: usize, out: &mut [T]) {
-        const BLOCK: usize = 64;
-        let (part, (cycles, sine)) = (self.lattice.extent(atom / self.lattice.len).1, self.lattice.tone::<T>(atom));
-        let (mut re, mut im) = ([0.0; BLOCK], [0.0; BLOCK]);
-        for (t, root) in (0..BLOCK.min(out.len())).zip(self.roots.series(0, cycles, part.start)) {
-            (re[t], im[t]) = if sine { (-root.im, -root.re) } else { (root.re, -root.im) };
-        }
-        let blocks = out.chunks_mut(BLOCK).zip(self.window[part].chunks(BLOCK));
-        let turns = self.roots.series(0, cycles * BLOCK, 0);
-        vectorized!(_ => for ((out, window), turn) in blocks.zip(turns) {
-            for ((out, &w), (&re, &im)) in out.iter_mut().zip(window).zip(re.iter().zip(&im)) {
-                *out = rounded::<T>(flushed(Complex::new(re, im) * turn.conj())).scale(w);
-            }
-        });
+        let (cycles, sine) = self.lattice.tone::<T>(atom);
+        self.carrier(atom / self.lattice.len, cycles).write(if sine { -Complex::I } else { Complex::ONE }, out);
     }
 
     fn describe(&self, atom: usize) -> Option<AtomInfo> {

@@ -1,5 +1,6 @@
 //! The built-in dictionaries.
 
+mod carrier;
 mod convolution;
 mod dct;
 mod dft;
@@ -16,7 +17,9 @@ mod wavelets;
 
 use nalgebra::DVector;
 
+pub use self::gabor::{Gabor, Lattice};
 pub use self::recipe::Recipe;
+pub use self::transform::Transform;
 pub use self::wavelets::Wavelet;
 use crate::kernel::scaling::shifted_element;
 use crate::{ComplexScalar, Dictionary, Error, Scalar, Signal};
@@ -103,6 +106,21 @@ impl<T: Scalar> Dictionary<T> {
     /// the [size limit](crate#size-limits).
     pub fn convolution(samples: usize, kernels: &nalgebra::DMatrix<T>) -> Result<Self, Error> {
         Self::from_recipe(Recipe::Convolution { samples, kernels: kernels.clone() })
+    }
+
+    /// The atoms of [`gabor`](Self::gabor), with each cosine and its sine as one [group](Self::with_groups):
+    /// a tone whose phase is free. A real sound then needs fewer of them. Complex atoms stay as they are.
+    ///
+    /// # Errors
+    /// As for `gabor`.
+    pub fn free_phase_gabor(samples: usize, window: usize, hop: usize) -> Result<Self, Error> {
+        let (dict, lattice) = (Self::gabor(samples, window, hop)?, Lattice { samples, len: window, hop });
+        if T::COMPLEX {
+            return Ok(dict);
+        }
+        let cycles = Vec::from_iter((0..window).map(|bin| lattice.tone::<T>(bin).0));
+        let labels = (0..lattice.frames()).flat_map(|frame| cycles.iter().map(move |cycles| frame * window + cycles));
+        dict.with_groups(&labels.collect::<Vec<_>>())
     }
 
     /// The identity: one spike per sample.

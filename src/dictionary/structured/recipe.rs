@@ -92,7 +92,9 @@ impl<T: Scalar> Recipe<T> {
                 require(window > 0, "the window", window, "at least 1")?;
                 require((1..=window.div_ceil(2)).contains(&hop), "the hop", hop, "from 1 to half the window")?;
                 check_shape((samples, samples.div_ceil(hop).saturating_mul(window)))?;
-                Arc::new(Gabor::new(Lattice { samples, len: window, hop }))
+                let gabor = Gabor::new(Lattice { samples, len: window, hop });
+                let norm = Arc::new(gabor.norms(None));
+                return Store::deferring(Arc::new(gabor), norm);
             }
             Self::Identity { samples } => Arc::new(Identity(samples)),
             Self::Wavelets { shape, wavelet, levels } => {
@@ -112,11 +114,17 @@ impl<T: Scalar> Recipe<T> {
 
     /// Whether it is plain that no atom is a multiple of another.
     pub fn is_twinless(&self) -> bool {
+        let is_one_kernel = matches!(self, Self::Convolution { kernels, .. } if kernels.ncols() == 1);
+        is_one_kernel || self.is_orthogonal() || self.lattices().is_some()
+    }
+
+    /// Whether the atoms are known to be orthogonal to each other.
+    pub fn is_orthogonal(&self) -> bool {
         match *self {
+            Self::Dft { samples, frequencies: atoms } | Self::Dct { samples, atoms } => samples == atoms,
+            Self::Dct2d { patch, atoms } => patch == atoms,
             Self::Identity { .. } | Self::Wavelets { .. } => true,
-            Self::Convolution { ref kernels, .. } => kernels.ncols() == 1,
-            Self::Dct { samples, atoms } | Self::Dft { samples, frequencies: atoms } => samples == atoms,
-            _ => self.lattices().is_some(),
+            _ => false,
         }
     }
 
@@ -149,7 +157,7 @@ fn union<T: Scalar>(parts: &[Dictionary<T>]) -> Result<Store<T>, Error> {
     let store = if dense && check_size::<T>("union", rows, count).is_ok() {
         Store::written_out(&*union)?.described_by(union)
     } else {
-        Store::from_operator(union)?
+        Store::deferring(union.clone(), Arc::new(move |atom| union.norm(atom)))?
     };
     if parts.iter().all(|part| part.store().shifts.is_empty()) {
         return Ok(store);

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use crate::dictionary::Store;
 use crate::dictionary::operator::column_product;
-use crate::dictionary::{Mask, Store};
-use crate::kernel::{Real, vector};
+use crate::kernel::vector;
 use crate::{AtomInfo, Dictionary, Operator, Scalar};
 
 /// The parts' stored columns, each part with the range of its atoms.
@@ -19,6 +19,11 @@ impl<T: Scalar> Union<T> {
             (part.clone(), start..end)
         };
         Self(parts.iter().map(place).collect())
+    }
+
+    pub fn norm(&self, atom: usize) -> f64 {
+        let (store, atom) = self.locate(atom);
+        store.norms.at(atom)
     }
 
     fn locate(&self, atom: usize) -> (&Store<T>, usize) {
@@ -69,18 +74,11 @@ impl<T: Scalar> Operator<T> for Union<T> {
     }
 
     fn column_norms(&self, observed: Option<&[bool]>) -> Vec<f64> {
-        let (mut norms, mut mask) = (Vec::with_capacity(self.shape().1), Mask::default());
-        for (part, _) in &self.0 {
-            match observed {
-                Some(observed) => {
-                    mask.observe(observed);
-                    mask.normalize(part.store(), observed);
-                    let norm = |gain: &T::Part| if gain.wide() > 0.0 { 1.0 / gain.wide() } else { 0.0 };
-                    norms.extend(mask.gains(part.store())[..part.atom_count()].iter().map(norm));
-                }
-                None => norms.extend(&part.store().norms),
-            }
-        }
+        let mut norms = Vec::with_capacity(self.shape().1);
+        self.0.iter().map(|(part, _)| part.store()).for_each(|store| match observed {
+            Some(_) => norms.extend(store.columns().column_norms(observed)),
+            None => norms.extend(store.norms.iter()),
+        });
         norms
     }
 

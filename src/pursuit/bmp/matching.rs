@@ -1,89 +1,69 @@
 //! BMP (equations 1 and 2).
 
-use std::ops::Range;
-
 use num_complex::Complex;
 
-use crate::kernel::{Best, Buffer, Real, refill, scores, vector};
-use crate::linalg::cancellation_limit;
+use super::search::Search;
+use super::{Step, sparse};
+use crate::kernel::{Buffer, Real, vector};
 use crate::problem::auto::Milestone;
 use crate::problem::greedy::{self, Greedy, Limits};
 use crate::problem::{Basis, Goal};
-use crate::pursuit::Rule;
-use crate::pursuit::screened::Screened;
 use crate::{Error, Fit, Problem, Scalar, Termination};
-
-/// Atoms per entry of [`Matching::peaks`].
-const GROUP: usize = 1024;
 
 #[derive(Default)]
 pub struct Matching<T: Scalar> {
     /// Holds the residual; BMP adds no atom to it.
     state: Basis<T>,
-    screened: Screened<T>,
-    screening: bool,
-    /// Aᴴr, unless `screening`.
-    correlations: Buffer<T>,
-    /// The residual norm when those were last computed rather than updated.
-    computed_at: f64,
-    /// The best atom of each group, so that a local change needs only a local search.
-    peaks: Vec<Best>,
-    rewritten: Vec<Range<usize>>,
+    /// The residual norm when it was last measured rather than updated.
+    measured_at: f64,
+    search: Search<T>,
+    /// Those of the last pick, which the search has yet to follow.
+    steps: Vec<Step<T>>,
     atom: Buffer<T>,
     /// For each atom, one more than its position in the support, or zero.
     positions: Vec<u32>,
     support: Vec<usize>,
     /// Double precision, because thousands of small steps may be added to one coefficient.
     sums: Vec<Complex<f64>>,
-    /// The last step, which the correlations have yet to follow.
-    pending: Option<(usize, T, Range<usize>)>,
-    /// The residual norm when it was last measured rather than updated.
-    measured_at: f64,
+    /// The atoms, or the groups, in the support.
+    candidates: usize,
 }
 
 impl<T: Scalar> Greedy<T> for Matching<T> {
     fn restart(&mut self, problem: &Problem<T>) {
         self.state.reset(problem.signals, &problem.goal);
-        self.support.clear();
-        self.sums.clear();
-        (self.pending, self.measured_at) = (None, problem.goal.norm);
-        refill(&mut self.positions, problem.atoms.count(), 0);
-        self.screening = problem.screen.is_some();
-        if let Some(screen) = problem.screen {
-            self.screened.reset(problem.atoms, screen);
-        } else {
-            self.correlate(problem, problem.correlations);
+        self.support.drain(..).for_each(|atom| self.positions[atom] = 0);
+        if self.positions.len() < problem.atoms.count() {
+            self.positions = vec![0; problem.atoms.count()];
         }
+        self.sums.clear();
+        self.steps.clear();
+        (self.candidates, self.measured_at) = (0, problem.goal.norm);
+        self.search.reset(problem, &self.state);
     }
 
     fn step(&mut self, problem: &Problem<T>) -> Result<usize, Termination> {
-        self.pending.take().inspect(|last| self.update(problem, last));
-        let atom = self.best(problem).ok_or(Termination::NoAtomHelps)?;
-        let span = problem.atoms.write_span(atom, &mut self.atom);
-        let step = vector::dot(&self.atom, &self.state.residual[span.clone()]);
-        if step.power().is_nan() || step.power() <= (4.0 * T::EPS * self.state.residual_norm).powi(2) {
+        // Equation 1: k = argmax |aᵢᴴr|.
+        let best = self.search.best(problem, &mut self.state, &self.steps).ok_or(Termination::NoAtomHelps)?;
+
+        // Equation 2: r ← r − (aₖᴴr)·aₖ.
+        self.steps.clear();
+        self.remove(problem, problem.members(&problem.candidate_of(best)));
+
+        let gain: f64 = self.steps.iter().map(|step| step.size.power()).sum();
+        let is_new = self.steps.iter().all(|step| self.positions[step.atom] == 0);
+        if gain.is_nan() || gain <= (4.0 * T::EPS * self.state.residual_norm).powi(2) {
             return Err(Termination::NoAtomHelps);
-        } else if self.positions[atom] == 0 && !problem.goal.pays(step.power()) {
+        } else if is_new && !problem.goal.pays(gain) {
             return Err(Termination::PenaltyReached);
         }
-        vector::add_scaled(&mut self.state.residual[span.clone()], -step, &self.atom);
-        self.state.residual_norm = (self.state.residual_norm.powi(2) - step.power()).max(0.0).sqrt();
-        if span.len() == problem.atoms.rows() || self.state.residual_norm < self.measured_at / 2.0 {
-            self.measured_at = vector::norm(&self.state.residual);
-            self.state.residual_norm = self.measured_at;
-        }
-        if self.positions[atom] == 0 {
-            self.support.push(atom);
-            self.sums.push(Complex::default());
-            self.positions[atom] = self.sums.len() as u32;
-        }
-        self.sums[self.positions[atom] as usize - 1] += Complex::new(step.real().wide(), step.imaginary().wide());
-        self.pending = Some((atom, step, span));
-        Ok(atom)
+        self.candidates += usize::from(is_new);
+        self.record(gain);
+        Ok(self.steps[0].atom)
     }
 
     fn standing(&self) -> (usize, Milestone) {
-        (self.sums.len(), Milestone { dimensions: self.sums.len(), residual: self.state.residual_norm })
+        (self.candidates, Milestone { dimensions: self.support.len(), residual: self.state.residual_norm })
     }
 
     /// Updates do not cancel, so large coefficients bring no error into the residual.
@@ -108,7 +88,7 @@ impl<T: Scalar> Matching<T> {
         for round in 1.. {
             fit.support.clone_from(&self.support);
             fit.coefficients.clear();
-            fit.coefficients.extend(self.sums.iter().map(|x| T::from_parts(Real::narrow(x.re), Real::narrow(x.im))));
+            fit.coefficients.extend(self.sums.iter().map(|&sum| narrow::<T>(sum)));
             problem.conclude_as_it_is(reason, &mut fit);
 
             // If rounding hid a miss of the tolerance, aim a little lower.
@@ -119,60 +99,57 @@ impl<T: Scalar> Matching<T> {
             aim.goal.tolerance = Some(self.state.residual_norm * (1.0 - 0.5_f64.powi(9 - round)));
             reason = greedy::extend(&aim, self, limits, &mut fit.trace, &mut |_, _| ())?.unwrap_or(goal.spent);
         }
+        self.search.spectrogram = None;
         Ok(fit)
     }
 
-    fn correlate(&mut self, problem: &Problem<T>, known: Option<&[T]>) {
-        match known {
-            Some(known) => self.correlations.assign(known),
-            None => problem.atoms.correlate(&self.state.residual, self.correlations.reuse(problem.atoms.stride())),
+    /// Takes these directions out of the residual. A group's are orthonormal, so they go one by one.
+    fn remove(&mut self, problem: &Problem<T>, members: &[usize]) {
+        let (atoms, residual) = (problem.atoms, &mut self.state.residual[..]);
+        if let Some(spectrogram) = &mut self.search.spectrogram {
+            return spectrogram.remove(atoms, members, residual, &mut self.steps);
         }
-        self.computed_at = self.state.residual_norm;
-        self.peaks.resize(problem.atoms.stride().div_ceil(GROUP), Best::default());
-        self.find_peaks(0..problem.atoms.count());
-    }
-
-    fn find_peaks(&mut self, atoms: Range<usize>) {
-        for group in atoms.start / GROUP..atoms.end.div_ceil(GROUP) {
-            let values = &self.correlations[group * GROUP..];
-            let best = scores::largest(&values[..GROUP.min(values.len())]);
-            self.peaks[group] = Best { index: group * GROUP + best.index, ..best };
-        }
-    }
-
-    fn best(&mut self, problem: &Problem<T>) -> Option<usize> {
-        if self.screening
-            && let Some(screen) = problem.screen
+        for (&atom, gain) in members.iter().map(|atom| (atom, atoms.gain(*atom))).filter(|(_, gain)| gain.wide() > 0.0)
         {
-            if let Ok(best) = self.screened.best(problem.atoms, screen, Rule::Correlation, &mut self.state) {
-                return best;
-            }
-            self.screening = false;
-            self.correlate(problem, None);
+            self.steps.push(if let Some(matrix) = sparse(problem) {
+                let entries = || {
+                    std::iter::zip(matrix.column(atom).0, matrix.column(atom).1)
+                        .map(|(&row, a)| (row as usize, a.scale(gain)))
+                };
+                let size: T = narrow(entries().map(|(row, a)| widen(a.conjugate() * residual[row])).sum());
+                entries().for_each(|(row, a)| residual[row] -= size * a);
+                Step { atom, size, rows: 0..0 }
+            } else {
+                let rows = atoms.write_span(atom, &mut self.atom);
+                let size = vector::dot(&self.atom, &residual[rows.clone()]);
+                vector::add_scaled(&mut residual[rows.clone()], -size, &self.atom);
+                Step { atom, size, rows }
+            });
         }
-        let best =
-            self.peaks.iter().fold(Best::default(), |best, &peak| if peak.score > best.score { peak } else { best });
-        let updated = problem.gram.is_some() && self.computed_at != self.state.residual_norm;
-        if updated && best.score < cancellation_limit::<T>() * self.computed_at.powi(2) {
-            self.correlate(problem, None);
-            return self.best(problem);
-        }
-        (best.score > 0.0).then_some(best.index)
     }
 
-    /// Brings the correlations up to date after a step along an atom that covers `span`.
-    fn update(&mut self, problem: &Problem<T>, (atom, step, span): &(usize, T, Range<usize>)) {
-        if let Some(gram) = problem.gram {
-            vector::add_scaled(&mut self.correlations, -*step, gram.column(*atom));
-            self.find_peaks(0..problem.atoms.count());
-        } else if !self.screening {
-            problem.atoms.correlate_near(
-                &self.state.residual,
-                span.clone(),
-                &mut self.correlations,
-                &mut self.rewritten,
-            );
-            (0..self.rewritten.len()).for_each(|index| self.find_peaks(self.rewritten[index].clone()));
+    /// Adds the steps to the coefficients, and takes their `gain` from ‖r‖².
+    fn record(&mut self, gain: f64) {
+        for &Step { atom, size, .. } in &self.steps {
+            if self.positions[atom] == 0 {
+                self.support.push(atom);
+                self.sums.push(Complex::default());
+                self.positions[atom] = self.sums.len() as u32;
+            }
+            self.sums[self.positions[atom] as usize - 1] += widen(size);
+        }
+        self.state.residual_norm = (self.state.residual_norm.powi(2) - gain).max(0.0).sqrt();
+        if self.steps[0].rows.len() == self.state.residual.len() || self.state.residual_norm < self.measured_at / 2.0 {
+            self.measured_at = vector::norm(&self.state.residual);
+            self.state.residual_norm = self.measured_at;
         }
     }
+}
+
+fn widen<T: Scalar>(x: T) -> Complex<f64> {
+    Complex::new(x.real().wide(), x.imaginary().wide())
+}
+
+fn narrow<T: Scalar>(x: Complex<f64>) -> T {
+    T::from_parts(Real::narrow(x.re), Real::narrow(x.im))
 }

@@ -1,8 +1,17 @@
 //! Basic matching pursuit.
 
+mod correlations;
+mod grid;
 mod matching;
+mod overlap;
+mod plane;
+mod search;
+mod spectrogram;
+
+use std::ops::Range;
 
 use self::matching::Matching;
+use crate::dictionary::Nonzeros;
 use crate::plan::Profile;
 use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar};
 
@@ -16,6 +25,14 @@ use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar};
 /// An atom may be picked again, and earlier coefficients are not refitted. Steps are cheap and
 /// memory does not grow with the support, so this is the pursuit for thousands of atoms on a long
 /// signal. A budget counts distinct atoms, and the search ends as soon as it is spent.
+///
+/// With groups it picks the group that holds most of the residual, and removes all its directions.
+/// Under [`Stop::Penalty`](crate::Stop::Penalty) it ends at the first new atom that does not pay.
+///
+/// On a [Gabor frame](crate::Dictionary::gabor) of 16,384 samples or more, or a union of those with
+/// different windows, a step costs about as much as writing out its atom. It then picks from
+/// estimates, and |aₖᴴr| is always at least 0.8 times the largest. The coefficients and the residual
+/// are exact.
 ///
 /// | parameter | default |
 /// |---|---|
@@ -41,6 +58,18 @@ impl Bmp {
     pub fn max_iterations(self, picks: usize) -> Self {
         Self { max_iterations: Some(picks) }
     }
+}
+
+/// A multiple of a unit atom that was taken from these rows of the residual.
+struct Step<T> {
+    atom: usize,
+    size: T,
+    rows: Range<usize>,
+}
+
+/// The entries of the problem's columns, if those are a sparse matrix as it was given.
+fn sparse<'a, T: Scalar>(problem: &Problem<'a, T>) -> Option<Nonzeros<'a, T>> {
+    problem.atoms.nonzeros().filter(|matrix| matrix.fixed.is_empty())
 }
 
 impl BasisSelector for Bmp {
