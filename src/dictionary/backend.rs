@@ -93,12 +93,4 @@ impl<T: Scalar> Operator<T> for Dense<T> {
     fn column(&self, atom: usize, out: &mut [T]) {
         out.copy_from_slice(self.columns().column(atom));
     }
-
-    fn column_products(&self, pairs: &[(usize, usize)], observed: Option<&[bool]>) -> Vec<T> {
-        let product = |&(i, j): &(usize, usize)| match observed {
-            None => vector::dot(self.columns().column(i), self.columns().column(j)),
-            Some(_) => super::operator::column_product(self, i, j, observed),
-        };
-        pairs.iter().map(product).collect()
-    }
 }

@@ -1,6 +1,7 @@
 //! Dictionaries that are applied rather than stored.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -84,9 +85,20 @@ pub trait Operator<T: Scalar>: Send + Sync + 'static {
 
     /// aᵢᴴaⱼ for each pair (i, j) of columns, over the `observed` rows only if those are given.
     /// [`Dictionary::with_groups`](crate::Dictionary::with_groups) needs them within each group. The
-    /// default writes out both columns.
+    /// default writes out the columns.
     fn column_products(&self, pairs: &[(usize, usize)], observed: Option<&[bool]>) -> Vec<T> {
-        pairs.iter().map(|&(i, j)| column_product(self, i, j, observed)).collect()
+        let mut written = HashMap::new();
+        let product = |&(i, j): &(usize, usize)| {
+            // The pairs come group by group, so a group's columns are written once.
+            if !written.contains_key(&i) {
+                written.clear();
+            }
+            for atom in [i, j] {
+                written.entry(atom).or_insert_with(|| observed_column(self, atom, observed));
+            }
+            overlap(&written[&i], &written[&j])
+        };
+        pairs.iter().map(product).collect()
     }
 
     /// Overwrites with Aᴴy at least the entries of `x` whose atoms touch the `changed` rows, and
@@ -247,8 +259,12 @@ pub fn column_product<T: Scalar>(
     j: usize,
     observed: Option<&[bool]>,
 ) -> T {
-    let ((left, a), (right, b)) = (observed_column(operator, i, observed), observed_column(operator, j, None));
+    overlap(&observed_column(operator, i, observed), &observed_column(operator, j, None))
+}
+
+/// The inner product of two columns, each given over its span.
+fn overlap<T: Scalar>((left, a): &(Range<usize>, Vec<T>), (right, b): &(Range<usize>, Vec<T>)) -> T {
     let (first, end) = (left.start.max(right.start), left.end.min(right.end));
-    let shared = |span: Range<usize>| first - span.start..end - span.start;
+    let shared = |span: &Range<usize>| first - span.start..end - span.start;
     if first < end { vector::dot(&a[shared(left)], &b[shared(right)]) } else { T::zero() }
 }

@@ -1,5 +1,7 @@
 //! One problem, from its scaled signals to a fit in the caller's terms.
 
+use std::collections::BTreeSet;
+
 use super::Run;
 use super::deliver::Delivery;
 use super::restore::restore;
@@ -87,7 +89,8 @@ impl<T: Scalar> Case<'_, T> {
             }
             let mut column = self.signals.to_vec();
             column.resize(store.rows, T::zero());
-            let problem = Loaded { masks: &[mask], ..Loaded::alone(&column, self.goal) };
+            let spread = mask.spread(self.signals).to_vec();
+            let problem = Loaded { masks: &[mask], spread: &spread, ..Loaded::alone(&column, self.goal) };
             return self.run.solve_one(self.run.route(Load::Masked(1))?, problem, self.scratch);
         }
         let fewer = if silent.is_empty() { None } else { Some(store.without(silent)?) };
@@ -114,7 +117,7 @@ impl<T: Scalar> Case<'_, T> {
         let picks = if fit.trace.picks.is_empty() { &fit.support } else { &fit.trace.picks };
         let search = TwinSearch::new(self.atoms, self.run.twins);
         if picks.len() > FEW_PICKS {
-            let later: std::collections::BTreeSet<usize> = search.pairs().iter().map(|&(later, _)| later).collect();
+            let later: BTreeSet<usize> = search.pairs().iter().map(|&(later, _)| later).collect();
             return picks.iter().any(|atom| later.contains(atom));
         }
         self.scratch.lend(|TwinKeys::<T>(computed, keys)| {
@@ -132,15 +135,20 @@ impl<T: Scalar> Case<'_, T> {
         if self.run.twins != Twins::Distinct && (self.atoms.mask.is_some() || self.run.is_reduced()) {
             self.restrain(fit)?;
         }
+        self.deliver(delivery, fit);
+        Ok(())
+    }
+
+    /// Puts a fit into the caller's columns and units.
+    #[inline]
+    pub fn deliver(&self, delivery: &mut Delivery<T>, fit: &mut Fit<T>) {
         let Some(reduced) = self.atoms.store.reduced() else {
-            delivery.deliver(self.atoms, self.given, self.goal, fit);
-            return Ok(());
+            return delivery.deliver(self.atoms, self.given, self.goal, fit);
         };
         let scaled = Scaled { shift: self.goal.shift, norm: self.goal.given_norm };
         let goal = self.run.goal(scaled, self.goal.shape.rows, self.goal.shape.signals);
         restore(self.atoms.store, reduced, self.given, &goal, fit);
         delivery.deliver(Atoms::whole(&reduced.base), self.given, &goal, fit);
-        Ok(())
     }
 }
 

@@ -4,17 +4,24 @@
 //! it is a nearly silent direction of its group. In a fit it is *wild* if its term, so amplified, rises
 //! above the whole signal. Only the data can justify that, so the problem is solved again without
 //! the atoms that are that faint, and the wild fit stays only if it is far better.
+//!
+//! Atoms that cancel on the observed rows can run wild in a gap together. Late picks do that, which
+//! have only noise left to fit, so the remedy there is a smaller budget.
 
 use super::case::Case;
+use super::deliver::Delivery;
 use crate::dictionary::Store;
 use crate::fit::Fit;
 use crate::kernel::scaling::shifted;
 use crate::kernel::{Real, vector};
-use crate::{Error, Scalar};
+use crate::problem::Goal;
+use crate::{Error, Scalar, Termination};
 
 /// The amplification from which an atom is faint, beside what the mask gives every atom.
 const FAINT_IN_A_GAP: f64 = 4.0;
 const FAINT_IN_A_GROUP: f64 = 16.0;
+/// A fill may rise this far above the observed samples.
+const TAME_FILL: f64 = 1.5;
 const MOST_RETRIES: usize = 8;
 
 impl<T: Scalar> Case<'_, T> {
@@ -22,26 +29,64 @@ impl<T: Scalar> Case<'_, T> {
     pub fn restrain(&self, fit: &mut Fit<T>) -> Result<(), Error> {
         let hidden = (self.whole().rows as f64 / self.atoms.rows() as f64).sqrt();
         let faint = hidden * if self.atoms.store.groups.is_some() { FAINT_IN_A_GROUP } else { FAINT_IN_A_GAP };
-        if fit.support.iter().any(|&atom| self.amplification(atom) > faint) { self.retry(faint, fit) } else { Ok(()) }
+        let is_faint = |&atom: &usize| self.amplification(atom) > faint;
+        let barred = if fit.support.iter().any(is_faint) { self.bar_faint_atoms(faint, fit)? } else { Vec::new() };
+        let cancels = || vector::energy(&fit.coefficients) > 2.0 * self.goal.norm.powi(2);
+        if hidden > 1.0 && cancels() { self.lower_the_budget(&barred, fit) } else { Ok(()) }
     }
 
-    /// Looks for the lowest ceiling on the amplification that loses no real part of the signal.
+    /// Looks for the lowest ceiling on the amplification that loses no real part of the signal, and
+    /// returns the atoms above it.
     #[cold]
-    fn retry(&self, faint: f64, fit: &mut Fit<T>) -> Result<(), Error> {
-        let (mut too_low, mut amplifications) = (0.0, Vec::new());
+    fn bar_faint_atoms(&self, faint: f64, fit: &mut Fit<T>) -> Result<Vec<usize>, Error> {
+        let (mut too_low, mut barred) = (0.0, Vec::new());
         for _ in 0..MOST_RETRIES {
             let Some((amplification, excess)) = self.faintest_wild_atom(fit, faint.max(2.0 * too_low)) else { break };
             let tame = faint.max(amplification / (2.0 * excess));
             let ceiling = if tame > too_low { tame } else { (too_low * amplification).sqrt() };
-            amplifications.extend((amplifications.len()..self.atoms.count()).map(|atom| self.amplification(atom)));
-            let is_barred = |&atom: &usize| amplifications[atom] > ceiling;
-            let trial = self.solve(&(0..self.atoms.count()).filter(is_barred).collect::<Vec<_>>())?;
-            match self.is_far_better(fit, &trial, fit.support.iter().copied().filter(is_barred).count(), excess) {
+            let is_above = |&atom: &usize| self.amplification(atom) > ceiling;
+            let above: Vec<usize> = (0..self.atoms.count()).filter(is_above).collect();
+            let trial = self.solve(&above)?;
+            match self.is_far_better(fit, &trial, fit.support.iter().copied().filter(is_above).count(), excess) {
                 true => too_low = ceiling,
-                false => *fit = trial,
+                false => (*fit, barred) = (trial, above),
             }
         }
+        Ok(barred)
+    }
+
+    /// Bisects for the largest budget whose fill is tame.
+    #[cold]
+    fn lower_the_budget(&self, barred: &[usize], fit: &mut Fit<T>) -> Result<(), Error> {
+        let excess = self.fill(fit)?;
+        if excess <= TAME_FILL {
+            return Ok(());
+        }
+        let (mut tame, mut budgets) = (None, 1..self.atoms.store.candidates_of(&fit.support).len());
+        while !budgets.is_empty() {
+            let goal = Goal { budget: budgets.start + budgets.len() / 2, ..*self.goal };
+            let trial = Case { goal: &goal, ..*self }.solve(barred)?;
+            match self.fill(&trial)? <= TAME_FILL {
+                true => (budgets.start, tame) = (goal.budget + 1, Some(trial)),
+                false => budgets.end = goal.budget,
+            }
+        }
+        let dropped = |tame: &Fit<T>| fit.support.len().saturating_sub(tame.support.len());
+        if let Some(mut tame) = tame.filter(|tame| !self.is_far_better(fit, tame, dropped(tame), excess)) {
+            if tame.termination == Termination::BudgetReached {
+                tame.termination = Termination::NoiseReached;
+            }
+            *fit = tame;
+        }
         Ok(())
+    }
+
+    /// The peak of a fit on all rows, over that of the observed samples.
+    fn fill(&self, fit: &Fit<T>) -> Result<f64, Error> {
+        let mut fit = fit.clone();
+        self.deliver(&mut Delivery::default(), &mut fit);
+        let filled = self.run.job.dict.combine(&fit.support, &fit.coefficients)?;
+        Ok(shifted(peak(filled.as_slice()), -self.goal.shift) / peak(self.given))
     }
 
     /// The caller's columns on all rows.
@@ -67,7 +112,7 @@ impl<T: Scalar> Case<'_, T> {
     /// Of the wild atoms past this amplification, the faintest: its amplification, and its term's
     /// peak over the signal's.
     fn faintest_wild_atom(&self, fit: &Fit<T>, past: f64) -> Option<(f64, f64)> {
-        let peak = self.signals.iter().map(|sample| sample.power()).fold(0.0, f64::max).sqrt();
+        let peak = peak(self.signals);
         let mut suspects: Vec<(f64, usize, f64)> = (fit.support.iter().zip(fit.powers()))
             .map(|(&atom, power)| (self.amplification(atom), atom, (power / self.goal.shape.signals as f64).sqrt()))
             .filter(|&(amplification, _, coefficient)| amplification > past && coefficient * amplification > peak)
@@ -94,18 +139,23 @@ impl<T: Scalar> Case<'_, T> {
 
     /// Whether the `wild` fit has earned its `barred` atoms, the faintest of which has this `excess`.
     fn is_far_better(&self, wild: &Fit<T>, tame: &Fit<T>, barred: usize, excess: f64) -> bool {
-        let goal = self.goal;
-        let target = goal.target(wild.support.len(), vector::norm(&wild.coefficients));
+        let (goal, len, size) = (self.goal, wild.support.len(), vector::norm(&wild.coefficients));
+        let target = goal.target(len, size);
         let ratio = tame.residual.max(target) / wild.residual.max(target);
-        // Twice the log of the likelihood ratio, with each further atom at the price of its choice.
-        let (price, freedom) =
-            (2.0 * (goal.choices as f64).ln(), goal.freedom.saturating_sub(wild.support.len()).max(1));
-        let further = tame.support.len() as f64 - wild.support.len() as f64;
-        let evidence = 2.0 * freedom as f64 * ratio.ln() + price * further;
-        let beyond_chance = evidence > barred as f64 * (price + 12.0);
+        if wild.residual <= target {
+            // Among exact fits the sparser is the true one. Within a tolerance, any will do.
+            return ratio > 1.0 || (wild.residual <= goal.rounding(len, size) && tame.support.len() > len + barred);
+        }
+        // Twice the log of the likelihood ratio, against what noise gives the best of so many choices.
+        let evidence = 2.0 * goal.freedom.saturating_sub(len).max(1) as f64 * ratio.ln();
+        let chance = 2.0 * barred as f64 * (goal.choices as f64).ln() + 12.0;
         // A model that is a little off leaves more than noise, so a wilder claim needs a closer fit.
-        if wild.residual <= target { ratio > 1.0 || beyond_chance } else { beyond_chance && ratio > excess.powf(0.125) }
+        evidence > chance && ratio > excess.powf(0.125)
     }
+}
+
+fn peak<T: Scalar>(samples: &[T]) -> f64 {
+    samples.iter().map(|sample| sample.modulus().wide()).fold(0.0, f64::max)
 }
 
 /// The Frobenius norm of these columns, as the caller gave them.

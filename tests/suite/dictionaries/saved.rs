@@ -61,7 +61,7 @@ fn damage_is_named() {
     for (text, cause) in [
         (DENSE.replace(":1,", ":2,").replace("dense", "novel"), "version 2"),
         (DENSE.replace("3.0,", ""), "3 values"),
-        (DENSE.replace("f64", "complex_f32"), "complex_f32"),
+        (DENSE.replace("f64", "f32"), "f32, not f64"),
         (DENSE.replace("[0]", "[2]"), "fixed column"),
         (DCT.replace("4096", "0"), "at least one row"),
         (SPARSE.replace("[0,1,2]", "[0,7,2]"), "starts"),
