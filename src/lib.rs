@@ -43,7 +43,8 @@
 //!
 //! | what | limit | past it |
 //! |---|---|---|
-//! | rows, and atoms, of a matrix-free dictionary | 2²⁶ | [`Error::TooLarge`] |
+//! | rows, and atoms, of a sparse or matrix-free dictionary | 2²⁶ | [`Error::TooLarge`] |
+//! | columns of one group | 2,048 | [`Error::InvalidParameter`] |
 //! | a matrix whose size follows from parameters: `to_matrix` of an operator, `to_dense` of a batch, atoms × signals of a joint selection, a learned dictionary | 4 GiB | [`Error::TooLarge`]; `to_matrix` and `to_dense` cannot return it and panic, so each has a `try_` form |
 //! | the Gram table, which speeds up batches | 1 GiB: 11,584 atoms in `f64` | a route without it, with the same answers |
 //! | rows × picked atoms on a matrix-free dictionary, except for [`Bmp`] | 2 GiB | [`Termination::SizeLimit`] |

@@ -159,8 +159,8 @@ pub trait BasisSelector: Debug + Send + Sync {
     /// Explains the samples of `signal` for which `observed` is true; the others are never read.
     ///
     /// Atoms are normalized again on the observed rows, and tolerances refer to those rows.
-    /// [`Selection::reconstruct`] fills in the rest. An atom that lies mostly in a gap can get a
-    /// huge coefficient from its few observed samples, so use atoms longer than the gaps. One with
+    /// [`Selection::reconstruct`] fills in the rest. An atom that lies mostly in a gap is used only if
+    /// its term stays within the signal's size, or if the fit is far better for it. One with
     /// under 10⁻¹²⁰ of its norm observed (10⁻¹² in single precision) counts as zero.
     ///
     /// ```
