@@ -39,7 +39,7 @@ pub(crate) use self::store::Store;
 use self::structure::Structure;
 pub use self::structured::Wavelet;
 pub(crate) use self::structured::{Gabor, Lattice, Recipe, Transform};
-pub(crate) use self::twins::{TwinSearch, Twins};
+pub(crate) use self::twins::{TwinKeys, TwinSearch, Twins};
 use crate::error::{require, require_fit};
 use crate::kernel::scaling::shifted_element;
 use crate::kernel::{Real, padded, vectorized};

@@ -39,6 +39,7 @@ pub struct Store<T: Scalar> {
     /// For either kind of [`Twins`]: the pairs, and these columns without the later of each.
     twins: [OnceLock<Vec<(usize, usize)>>; 2],
     distinct: [OnceLock<Box<Self>>; 2],
+    used: OnceLock<()>,
 }
 
 impl<T: Scalar> Store<T> {
@@ -50,8 +51,8 @@ impl<T: Scalar> Store<T> {
 
     pub(super) fn with_gains(columns: Arc<dyn Backend<T>>, norms: Vec<f64>, gains: Vec<T::Part>) -> Self {
         let ((rows, count), (dense, groups, shifts, origin, recipe, reduced)) = (columns.shape(), Default::default());
-        let (twinless, twins, distinct) = Default::default();
         let (norms, gains) = (PerAtom::new(norms), PerAtom::new(gains));
+        let (twinless, twins, distinct, used) = Default::default();
         Self {
             rows,
             count,
@@ -67,6 +68,7 @@ impl<T: Scalar> Store<T> {
             twinless,
             twins,
             distinct,
+            used,
         }
     }
 
@@ -117,6 +119,12 @@ impl<T: Scalar> Store<T> {
     pub fn twins(&self, kind: Twins) -> Result<&[(usize, usize)], Error> {
         let Some(found) = self.twins.get(kind as usize).filter(|_| !self.twinless) else { return Ok(&[]) };
         Ok(once(found, || Ok(TwinSearch::new(Atoms::whole(self), kind).pairs()))?)
+    }
+
+    /// Whether there may be twins. Only a dictionary that is asked a second time is worth searching.
+    pub fn may_have_twins(&self, kind: Twins) -> Result<bool, Error> {
+        let is_first_use = !self.twinless && kind != Twins::Distinct && self.used.set(()).is_ok();
+        Ok(is_first_use || !self.twins(kind)?.is_empty())
     }
 
     /// These columns without the later twins.

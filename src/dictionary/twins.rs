@@ -9,7 +9,7 @@ use rand::SeedableRng;
 use super::Atoms;
 use crate::Scalar;
 use crate::kernel::vector::{self, Columns};
-use crate::kernel::{Buffer, Real, scores, vectorized};
+use crate::kernel::{Buffer, Real, padded, vectorized};
 use crate::random::{Generator, gaussians};
 
 /// Which atoms are the same to a selector.
@@ -28,6 +28,14 @@ pub enum Twins {
 const GLANCE: usize = 8;
 /// With this many probes, hardly any other atoms agree in all, even in single precision.
 const MOST_PROBES: usize = 4;
+/// Up to this many picks, and this many suspects, are checked one by one.
+const FEW: usize = 64;
+
+#[derive(Default)]
+pub struct TwinKeys<T: Scalar> {
+    correlations: Buffer<T>,
+    keys: Buffer<f32>,
+}
 
 pub struct TwinSearch<'a, T: Scalar> {
     atoms: Atoms<'a, T>,
@@ -37,6 +45,7 @@ pub struct TwinSearch<'a, T: Scalar> {
 }
 
 impl<'a, T: Scalar> TwinSearch<'a, T> {
+    #[inline]
     pub fn new(atoms: Atoms<'a, T>, twins: Twins) -> Self {
         // Projections and rotations add their own rounding errors.
         let tolerance = T::DEPENDENT.sqrt() * if atoms.store.reduced().is_some() { 8.0 } else { 1.0 };
@@ -46,52 +55,71 @@ impl<'a, T: Scalar> TwinSearch<'a, T> {
     /// Each candidate that has an earlier twin, with the first of those.
     pub fn pairs(&self) -> Vec<(usize, usize)> {
         let (mut rng, mut keys) = (Generator::seed_from_u64(0), Vec::new());
+        let (store, mut correlations) = (self.atoms.store, vec![T::zero(); self.atoms.stride()]);
         let budget = self.atoms.count().saturating_mul(8 + self.atoms.rows() / 16);
         loop {
-            keys.push(self.probe(keys.is_empty(), &mut rng));
+            self.probe(keys.is_empty(), &mut rng, &mut correlations);
+            let key = |candidate| store.members(&candidate).iter().map(|&atom| correlations[atom].power()).sum::<f64>();
+            keys.push((0..store.candidates()).map(|candidate| key(candidate).sqrt()).collect());
             if let Some(pairs) = self.match_keys(&keys, if keys.len() < MOST_PROBES { budget } else { usize::MAX }) {
                 return pairs;
             }
         }
     }
 
-    /// Whether one of a few `picks` has an earlier twin, given all `correlations` with a signal of this `norm`.
-    pub fn any_is_later(&self, picks: &[usize], correlations: &[T], norm: f64, keys: &mut Buffer<f32>) -> bool {
-        let last = picks.iter().max().map_or(0, |last| last + 1);
-        let (keys, scale) = (keys.reuse(last), T::Part::narrow(1.0 / (norm * norm)));
-        vectorized!(_ => for (key, x) in keys.iter_mut().zip(correlations) {
-            *key = (x.modulus_squared() * scale).wide() as f32;
+    /// Whether one of the `picks` has an earlier twin. That is rare, and far cheaper to ask than to
+    /// find all twins. `known` holds the correlations with a signal, and its norm.
+    #[inline]
+    pub fn any_is_later(&self, picks: &[usize], known: Option<(&[T], f64)>, scratch: &mut TwinKeys<T>) -> bool {
+        if picks.len() > FEW {
+            return self.any_is_paired(picks);
+        }
+        let (correlations, norm) = known.unwrap_or_else(|| {
+            self.probe(true, &mut Generator::seed_from_u64(0), scratch.correlations.reuse(self.atoms.stride()));
+            (&scratch.correlations, 1.0)
         });
-        picks.iter().any(|&atom| {
-            let margin = self.tolerance as f32 * keys[atom].sqrt() + keys[atom] * 2e-7 + self.tolerance.powi(2) as f32;
-            let mut from = 0;
-            while let Some(offset) = scores::first_within(&keys[from..atom], keys[atom] - margin..=keys[atom] + margin)
-            {
-                if self.covers(from + offset, atom) {
-                    return true;
-                }
-                from += offset + 1;
+        let (keys, scale) = (scratch.keys.reuse(self.atoms.stride()), T::Part::narrow(1.0 / norm));
+        let tolerance = self.tolerance as f32;
+        let agree = |key: f32, own: f32| (key - own).abs() <= tolerance * (own.sqrt() + tolerance) + 2e-7 * own;
+        let all_stand_alone = vectorized!(_ => {
+            keys.iter_mut().zip(correlations).for_each(|(key, x)| *key = x.scale(scale).modulus_squared().wide() as f32);
+            let mut agreeing = 0;
+            for &atom in picks {
+                agreeing += keys[..padded(atom + 1)].iter().map(|&key| u32::from(agree(key, keys[atom]))).sum::<u32>();
             }
-            false
-        })
+            agreeing as usize == picks.len()
+        });
+        if all_stand_alone {
+            return false;
+        }
+        let keys = &*keys;
+        let like = |&atom: &usize| (0..atom).filter(move |&j| agree(keys[j], keys[atom])).map(move |j| (j, atom));
+        let suspects: Vec<(usize, usize)> = picks.iter().flat_map(like).take(FEW).collect();
+        suspects.iter().any(|&(earlier, atom)| self.covers(earlier, atom))
+            || (suspects.len() == FEW && self.any_is_paired(picks))
     }
 
-    /// For each candidate, the norm of its correlations with a random vector.
-    fn probe(&self, glance: bool, rng: &mut Generator) -> Vec<f64> {
-        let (atoms, mut correlations) = (self.atoms, vec![T::zero(); self.atoms.stride()]);
-        match atoms.store.dense().filter(|_| glance && atoms.mask.is_none()).map(|dense| dense.columns()) {
-            Some(columns) => {
-                let rows = GLANCE.min(columns.rows);
-                let middle = Columns { data: &columns.data[(columns.rows - rows) / 2..], rows, ..columns };
-                vector::correlate(middle, &gaussians(rows, rng), &mut correlations[..atoms.count()]);
-                vector::weigh(&mut correlations, atoms.gains());
-            }
-            None => atoms.correlate(&gaussians(atoms.rows(), rng), &mut correlations),
-        }
-        let key = |candidate| {
-            self.atoms.store.members(&candidate).iter().map(|&atom| correlations[atom].power()).sum::<f64>()
+    #[cold]
+    fn any_is_paired(&self, picks: &[usize]) -> bool {
+        let pairs = self.pairs();
+        picks.iter().any(|atom| pairs.binary_search_by_key(atom, |pair| pair.0).is_ok())
+    }
+
+    /// Writes the correlations with a random vector. At a `glance`, that may be zero in most rows.
+    fn probe(&self, glance: bool, rng: &mut Generator, out: &mut [T]) {
+        let (atoms, first) = (self.atoms, self.atoms.rows().saturating_sub(GLANCE) / 2);
+        let Some(dense) = atoms.store.dense().filter(|_| glance && first > 0) else {
+            return atoms.correlate(&gaussians(atoms.rows(), rng), out);
         };
-        (0..atoms.store.candidates()).map(|candidate| key(candidate).sqrt()).collect()
+        out.fill(T::zero());
+        if let Some(mask) = atoms.mask {
+            let Some(adjoint) = dense.adjoint() else { return self.probe(false, rng, out) };
+            vector::add_combination(out, adjoint, Some(&mask.rows[first..]), &gaussians(GLANCE, rng));
+        } else {
+            let middle = Columns { data: &dense.columns().data[first..], rows: GLANCE, ..dense.columns() };
+            vector::correlate(middle, &gaussians(GLANCE, rng), &mut out[..atoms.count()]);
+        }
+        vector::weigh(out, atoms.gains());
     }
 
     /// The pairs, found in buckets of the newest keys, unless that takes more work than `budget`.

@@ -1,7 +1,5 @@
 //! One problem, from its scaled signals to a fit in the caller's terms.
 
-use std::collections::BTreeSet;
-
 use super::Run;
 use super::deliver::Delivery;
 use super::restore::restore;
@@ -16,9 +14,6 @@ use crate::plan::Load;
 use crate::problem::auto::independent_snapshots;
 use crate::problem::{Goal, Scratch};
 use crate::{Error, Scalar, Termination};
-
-/// Up to this many picks are checked for twins one by one.
-const FEW_PICKS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Case<'a, T: Scalar> {
@@ -111,24 +106,6 @@ impl<T: Scalar> Case<'_, T> {
         run.solve_one(route, Loaded::alone(self.signals, self.goal), self.scratch)
     }
 
-    /// Whether a pursuit under a mask picked an atom that has an earlier twin on the observed rows.
-    /// That is rare, and far cheaper to ask than to find all twins for every mask.
-    pub fn picked_a_twin(&self, fit: &Fit<T>, correlations: Option<&[T]>) -> bool {
-        let picks = if fit.trace.picks.is_empty() { &fit.support } else { &fit.trace.picks };
-        let search = TwinSearch::new(self.atoms, self.run.twins);
-        if picks.len() > FEW_PICKS {
-            let later: BTreeSet<usize> = search.pairs().iter().map(|&(later, _)| later).collect();
-            return picks.iter().any(|atom| later.contains(atom));
-        }
-        self.scratch.lend(|TwinKeys::<T>(computed, keys)| {
-            let correlations = correlations.unwrap_or_else(|| {
-                self.atoms.correlate(self.signals, computed.reuse(self.atoms.stride()));
-                computed
-            });
-            search.any_is_later(picks, correlations, self.goal.norm, keys)
-        })
-    }
-
     /// Turns the selector's fit into the caller's.
     #[inline]
     pub fn finish(&self, delivery: &mut Delivery<T>, fit: &mut Fit<T>) -> Result<(), Error> {
@@ -151,6 +128,3 @@ impl<T: Scalar> Case<'_, T> {
         delivery.deliver(Atoms::whole(&reduced.base), self.given, &goal, fit);
     }
 }
-
-#[derive(Default)]
-struct TwinKeys<T: Scalar>(Buffer<T>, Buffer<f32>);

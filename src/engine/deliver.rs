@@ -41,7 +41,7 @@ impl<T: Scalar> Delivery<T> {
     #[inline]
     fn rank(&mut self, support: &[usize]) {
         self.ranks.resize(support.len(), 0);
-        if support.len() <= 12 {
+        if support.len() <= 32 {
             // Counting has no branch to mispredict.
             for (position, &atom) in support.iter().enumerate() {
                 let mut rank = position;

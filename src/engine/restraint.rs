@@ -21,18 +21,26 @@ use crate::{Error, Scalar, Termination};
 const FAINT_IN_A_GAP: f64 = 4.0;
 const FAINT_IN_A_GROUP: f64 = 16.0;
 /// A fill may rise this far above the observed samples.
-const TAME_FILL: f64 = 1.5;
+const TAME_FILL: f64 = 2.0;
 const MOST_RETRIES: usize = 8;
 
 impl<T: Scalar> Case<'_, T> {
     #[inline]
     pub fn restrain(&self, fit: &mut Fit<T>) -> Result<(), Error> {
-        let hidden = (self.whole().rows as f64 / self.atoms.rows() as f64).sqrt();
-        let faint = hidden * if self.atoms.store.groups.is_some() { FAINT_IN_A_GROUP } else { FAINT_IN_A_GAP };
-        let is_faint = |&atom: &usize| self.amplification(atom) > faint;
-        let barred = if fit.support.iter().any(is_faint) { self.bar_faint_atoms(faint, fit)? } else { Vec::new() };
-        let cancels = || vector::energy(&fit.coefficients) > 2.0 * self.goal.norm.powi(2);
-        if hidden > 1.0 && cancels() { self.lower_the_budget(&barred, fit) } else { Ok(()) }
+        let (rows, all_rows) = (self.atoms.rows() as f64, self.whole().rows as f64);
+        let usual = (all_rows / rows).sqrt();
+        let least = if self.atoms.store.groups.is_some() { FAINT_IN_A_GROUP } else { FAINT_IN_A_GAP };
+        let mut barred = Vec::new();
+        if fit.support.iter().any(|&atom| self.amplification(atom) > least * usual) {
+            // On few rows, one ordinary atom in a million is this faint by chance.
+            let chance = if rows < all_rows { 2.0 * 1e6_f64.powf(1.0 / rows) } else { 0.0 };
+            barred = self.bar_faint_atoms(least.max(chance) * usual, fit)?;
+        }
+        // Ordinary atoms also cancel, once they are nearly as many as the rows.
+        let is_sparse = rows < all_rows && 3.0 * fit.support.len() as f64 <= rows;
+        let cancels =
+            is_sparse && fit.coefficients.iter().map(|x| x.power()).sum::<f64>() > 4.0 * self.goal.norm.powi(2);
+        if cancels { self.lower_the_budget(&barred, fit) } else { Ok(()) }
     }
 
     /// Looks for the lowest ceiling on the amplification that loses no real part of the signal, and

@@ -16,6 +16,8 @@ pub struct Run<'a, T: Scalar> {
     /// The columns that the selector sees.
     pub store: &'a Store<T>,
     pub twins: Twins,
+    /// Whether `store` may still hold later twins, so that the picks must be checked.
+    pub defers_twins: bool,
     pub monitor: &'a Monitor<'a>,
     /// Whether the picks and the residual after each are wanted.
     pub traced: bool,
@@ -39,7 +41,7 @@ impl<'a, T: Scalar> Run<'a, T> {
     /// A run on the caller's own columns.
     pub fn new(job: &'a Job<'a, T>, monitor: &'a Monitor<'a>) -> Self {
         let (store, twins) = (job.dict.store(), job.selector.twins());
-        Self { job, store, twins, monitor, traced: true, joint: false }
+        Self { job, store, twins, defers_twins: false, monitor, traced: true, joint: false }
     }
 
     /// The route that suits these columns.
@@ -54,7 +56,11 @@ impl<'a, T: Scalar> Run<'a, T> {
         if masked && self.job.dict.is_structured() {
             return Ok((self, None));
         }
-        let run = Self { store: self.job.dict.working()?.distinct(self.twins)?, ..self };
+        // The search for all twins could take longer than one pursuit.
+        let store = self.job.dict.working()?;
+        let is_brief = signals == 1 && !masked && store.dense().is_some() && store.reduced().is_none();
+        let defers_twins = is_brief && self.job.selector.profile().is_pursuit() && store.may_have_twins(self.twins)?;
+        let run = Self { store: if defers_twins { store } else { store.distinct(self.twins)? }, defers_twins, ..self };
         Ok((run, Some(run.route(Load::separate(signals, masked))?)))
     }
 

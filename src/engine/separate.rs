@@ -7,7 +7,7 @@ use super::case::{Case, is_trivial, leave_empty, with_case};
 use super::deliver::{Delivery, unscale_residuals};
 use super::run::Loaded;
 use super::{Run, not_finite};
-use crate::dictionary::{Atoms, Mask, Twins};
+use crate::dictionary::{Atoms, Mask, TwinKeys, TwinSearch, Twins};
 use crate::fit::Fit;
 use crate::kernel::scaling::{make_safe, make_safe_given};
 use crate::kernel::{Buffer, vector};
@@ -30,6 +30,7 @@ pub struct Queue<T: Scalar> {
     finished: Vec<(usize, Fit<T>)>,
     waiting: usize,
     delivery: Delivery<T>,
+    twin_keys: TwinKeys<T>,
 }
 
 impl<T: Scalar> Queue<T> {
@@ -164,8 +165,8 @@ impl<T: Scalar> Queue<T> {
         let (mut finished, mut outcome) = (self.finished[..self.waiting].iter().peekable(), Ok(()));
         if let Some(route) = route.filter(|_| !goals.is_empty()) {
             // The screen's search breaks ties within rounding by itself.
-            let checks_twins = masked && run.twins != Twins::Distinct && route.screen.is_none();
-            let is_plain = !masked && !run.is_reduced();
+            let checks_twins = run.defers_twins || (masked && run.twins != Twins::Distinct && route.screen.is_none());
+            let is_plain = !masked && !checks_twins && !run.is_reduced();
             let mut hand_on = |block: &Block<T>, index: usize, fit: &mut Fit<T>| {
                 while let Some((_, earlier)) = finished.next_if(|(before, _)| *before == index) {
                     emit(earlier);
@@ -176,7 +177,10 @@ impl<T: Scalar> Queue<T> {
                 } else if outcome.is_ok() {
                     let given = if run.fixed().is_some() { &self.given[index * rows..][..rows] } else { signals };
                     let case = Case { run: *run, atoms, given, signals, goal, scratch };
-                    if checks_twins && case.picked_a_twin(fit, block.problem(index).correlations) {
+                    let picks = if fit.trace.picks.is_empty() { &fit.support } else { &fit.trace.picks };
+                    let known = block.correlations.map(|all| (&all[index * block.stride()..], goal.norm));
+                    if checks_twins && TwinSearch::new(atoms, run.twins).any_is_later(picks, known, &mut self.twin_keys)
+                    {
                         outcome = case.solve(&[]).map(|distinct| *fit = distinct);
                     }
                     case.finish(delivery, fit).unwrap_or_else(|error| outcome = Err(error));

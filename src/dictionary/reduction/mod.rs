@@ -93,7 +93,8 @@ impl<T: Scalar> Reduced<T> {
                     lot.push((first..atoms.len(), alike.then_some(first_pair..pairs.len())));
                 }
             }
-            let products = self.base.columns().column_products(&pairs, None);
+            let products =
+                if pairs.is_empty() { Vec::new() } else { self.base.columns().column_products(&pairs, None) };
             require(
                 products.len() == pairs.len(),
                 "the number of column products",

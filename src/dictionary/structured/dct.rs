@@ -2,7 +2,7 @@
 
 use num_complex::Complex;
 
-use super::transform::{Roots, Transform, element, observed_count, rounded, sinusoid_norm};
+use super::transform::{Roots, Transform, element, mask_spectrum, observed_count, rounded, sinusoid_norm};
 use crate::dictionary::operator::column_norm;
 use crate::kernel::{Real, vector};
 use crate::{AtomInfo, Operator, Scalar};
@@ -81,6 +81,14 @@ impl<T: Scalar> Operator<T> for Dct<T> {
         let norm =
             |f: usize| sinusoid_norm(total, (sums[f] * self.roots.get(2 * f)).re, || column_norm(self, f, observed));
         (0..self.atoms).map(norm).collect()
+    }
+
+    /// 2·cos α·cos β = cos(α − β) + cos(α + β), and frequencies past the last are mirrored.
+    fn column_products(&self, pairs: &[(usize, usize)], observed: Option<&[bool]>) -> Vec<T> {
+        let mut sums = mask_spectrum(self, observed);
+        sums.push(T::zero());
+        let sum = |f: usize| if f <= self.atoms { sums[f] } else { -sums[2 * self.atoms - f] };
+        pairs.iter().map(|&(i, j)| (sum(i.abs_diff(j)) + sum(i + j)).times(0.5)).collect()
     }
 
     fn column(&self, atom: usize, out: &mut [T]) {

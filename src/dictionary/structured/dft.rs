@@ -2,7 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::transform::{Roots, Transform, observed_count, rounded};
+use super::transform::{Roots, Transform, mask_spectrum, observed_count, rounded};
 use crate::kernel::vector;
 use crate::{AtomInfo, Operator, Scalar};
 
@@ -43,6 +43,11 @@ impl<T: Scalar> Operator<T> for Dft<T> {
 
     fn column_norms(&self, observed: Option<&[bool]>) -> Vec<f64> {
         vec![(observed_count(self.samples, observed) as f64).sqrt(); self.frequencies]
+    }
+
+    fn column_products(&self, pairs: &[(usize, usize)], observed: Option<&[bool]>) -> Vec<T> {
+        let sums = mask_spectrum(self, observed);
+        pairs.iter().map(|&(i, j)| sums[(i + self.frequencies - j) % self.frequencies]).collect()
     }
 
     fn column(&self, atom: usize, out: &mut [T]) {

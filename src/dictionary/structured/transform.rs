@@ -9,6 +9,7 @@ use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use rustfft::{Fft, FftDirection};
 
 use crate::kernel::{Buffer, Element, Real};
+use crate::{Operator, Scalar};
 
 /// Scratch that is kept between calls, since fresh pages for a long transform cost as much as the transform.
 #[derive(Default)]
@@ -185,4 +186,13 @@ pub fn sinusoid_norm(total: f64, oscillation: f64, exactly: impl FnOnce() -> f64
 /// How many rows are observed.
 pub fn observed_count(rows: usize, observed: Option<&[bool]>) -> usize {
     observed.map_or(rows, |observed| observed.iter().filter(|&&observed| observed).count())
+}
+
+/// Aᴴ applied to the mask, from which the products of sinusoids follow.
+pub fn mask_spectrum<T: Scalar>(operator: &impl Operator<T>, observed: Option<&[bool]>) -> Vec<T> {
+    let (rows, count) = operator.shape();
+    let entry = |row: usize| if observed.is_none_or(|observed| observed[row]) { T::one() } else { T::zero() };
+    let mut sums = vec![T::zero(); count];
+    operator.adjoint(&(0..rows).map(entry).collect::<Vec<T>>(), &mut sums);
+    sums
 }

@@ -27,7 +27,7 @@ fn noise_is_not_fitted_from_inside_a_gap<T: Scalar>() {
             let single = selector.select_masked(&dict, signals.column(0), &observed, stop).unwrap();
             let fill = peak(codes.reconstruct(&dict).unwrap().as_slice())
                 .max(peak(single.reconstruct(&dict).unwrap().as_slice()));
-            assert!(fill < 2.0, "{selector:?}, {stop:?}: {fill:e}");
+            assert!(fill < 2.0 * peak(signals.into_owned().as_slice()), "{selector:?}, {stop:?}: {fill:e}");
             assert!(codes.iter().all(|code| code.residual_norm() < 0.25), "{selector:?}");
         }
     }

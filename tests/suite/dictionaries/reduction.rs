@@ -175,6 +175,31 @@ fn pairs_on_an_operator_are_those_of_its_matrix() {
     }
 }
 
+/// Neighbours on a fine grid are far from orthogonal, and their products have a closed form.
+fn groups_of_a_transform_are_those_of_its_matrix<T: Scalar>(transform: Dictionary<T>) {
+    let (mut rng, labels) = (rng(6), Vec::from_iter((0..700).map(|atom| atom / 2)));
+    let dicts =
+        [Dictionary::new(transform.to_matrix()).unwrap(), transform].map(|dict| dict.with_groups(&labels).unwrap());
+    let b = dicts[0].apply(DVector::from_fn(700, |j, _| scalar(f64::from(j % 231 == 5 || j == 694)))).unwrap();
+    for share in [1.0, 0.7] {
+        let observed: Vec<bool> = (0..200).map(|_| rng.random_bool(share)).collect();
+        let [theirs, ours] =
+            dicts.each_ref().map(|dict| Mmp::default().select_masked(dict, &b, &observed, Stop::Sparsity(4)).unwrap());
+        assert_eq!(ours.support(), theirs.support());
+        assert!(wide(700, (ours.to_dense() - theirs.to_dense()).as_slice()).norm() < 1e-9);
+    }
+}
+
+#[test]
+fn groups_of_a_dct() {
+    groups_of_a_transform_are_those_of_its_matrix(Dictionary::<f64>::dct(200, 700).unwrap());
+}
+
+#[test]
+fn groups_of_a_dft() {
+    groups_of_a_transform_are_those_of_its_matrix(Dictionary::<Wide>::dft(200, 700).unwrap());
+}
+
 #[test]
 fn a_union_keeps_groups_and_fixed_columns() {
     let part = Dictionary::<f64>::dct(8, 4).unwrap();

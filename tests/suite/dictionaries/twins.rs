@@ -65,6 +65,20 @@ fn twin_groups<T: Scalar>() {
 }
 
 #[test]
+fn the_first_call_is_like_the_later_ones() {
+    let mut rng = rng(5);
+    for (rows, count) in [(12, 20), (8, 9000), (300, 400)] {
+        let h = gaussian::<f64>(rows, count, &mut rng);
+        let (a, signals) = (with_multiples(&h, 2.54), gaussian::<f64>(rows, 3, &mut rng));
+        for (selector, b) in pursuits().iter().zip(signals.column_iter()) {
+            let dict = Dictionary::new(a.clone()).unwrap();
+            let [first, second] = [(); 2].map(|()| selector.select(&dict, b, Stop::Sparsity(5)).unwrap());
+            assert!(first == second && first.picks().iter().all(|&atom| atom < count), "{selector:?}, {rows}");
+        }
+    }
+}
+
+#[test]
 fn a_union_of_nested_transforms() {
     let dict =
         Dictionary::<f64>::union(&[Dictionary::dct(512, 512).unwrap(), Dictionary::dct(512, 1024).unwrap()]).unwrap();
