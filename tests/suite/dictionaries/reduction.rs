@@ -170,7 +170,7 @@ fn pairs_on_an_operator_are_those_of_its_matrix() {
     for selector in pursuits() {
         let [ours, theirs] = [&free, &dense].map(|dict| selector.select(dict, &b, Stop::Sparsity(12)).unwrap());
         assert_eq!(ours.support(), theirs.support(), "{selector:?}");
-        assert!(ours.support()[0] < 32, "the first frame is cut off, so its pairs are not orthogonal");
+        assert!(ours.support()[0] < 64, "two frames are cut off, so their pairs are not orthogonal");
         assert!((ours.to_dense() - theirs.to_dense()).norm() < 1e-9, "{selector:?}");
     }
 }
