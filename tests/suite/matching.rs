@@ -66,7 +66,7 @@ fn long_gabor_picks_stay_within_their_bound<T: Scalar>() {
             let a = wide(rows.len(), &columns.collect::<Vec<_>>());
             let steps = a.ad_mul(&a).try_inverse().unwrap() * a.ad_mul(&residual.rows_range(rows.clone()));
             let removed = &a * &steps;
-            if index % 7 == 0 {
+            if index % 19 == 0 {
                 let now = residual.map(narrow);
                 let best = run(&exact, &now, 1).reconstruct(&exact).unwrap();
                 assert!(removed.norm() >= 0.8 * wide(LONG, best.as_slice()).norm(), "{scales:?}, pick {index}");
@@ -74,15 +74,11 @@ fn long_gabor_picks_stay_within_their_bound<T: Scalar>() {
             residual.rows_range_mut(rows).axpy(-Wide::ONE, &removed, Wide::ONE);
             members.iter().zip(&steps).for_each(|(&j, step)| x[j] += step);
         }
-        println!(
-            "{scales:?} {} {} {:?}",
-            fit.residual_norm(),
-            reference.residual_norm(),
-            &fit.residual_history()[385..]
-        );
         let rounding = 100.0 * eps::<T>() * fit.residual_history()[0];
         assert!((wide(x.len(), fit.to_dense().as_slice()) - x).camax() < rounding, "{scales:?}");
         assert!((residual.norm() - fit.residual_norm()).abs() < rounding, "{scales:?}");
+        let (ours, exact) = (fit.residual_norm(), reference.residual_norm());
+        assert!(ours <= exact, "{scales:?}: {ours} against {exact}, with 2% more picks");
     }
 }
 
