@@ -9,10 +9,10 @@ from scipy.signal import lombscargle
 
 
 def ours(times: Array, signals: Array, *options: object) -> tuple[float, list[Array]]:
-    """The time, and for each signal a row of frequency and magnitude per tone, the strongest first."""
+    """The time, and for each signal a row of frequency, magnitude and its error per tone, the strongest first."""
     inputs = {"times": times[:, None], "signals": signals.reshape(len(times), -1)}
     report = call(["continuous", *options], inputs, signals.dtype)
-    tones = report["output"].view(np.float64).reshape(-1, 3)
+    tones = report["output"].view(np.float64).reshape(-1, 4)
     return report["seconds"], [tones[tones[:, 0] == column, 1:] for column in range(inputs["signals"].shape[1])]
 
 

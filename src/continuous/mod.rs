@@ -23,6 +23,7 @@
 //! ```
 
 mod array;
+mod coherent;
 mod compiled;
 mod components;
 mod family;

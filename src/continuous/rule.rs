@@ -8,11 +8,14 @@ use crate::problem::Goal;
 const FALSE_ALARMS: f64 = 0.01;
 
 /// A goal, with the counts of real numbers that the test for chance needs.
+#[derive(Clone)]
 pub struct Rule {
     pub goal: Goal,
     /// The real numbers in the signals, less those that the fixed columns take.
     pub data: f64,
-    /// The real amplitudes of a component.
+    /// The energy of those among them that the search leaves aside as noise.
+pub unseen: f64,
+/// The real amplitudes of a component.
     pub amplitudes: f64,
     /// The angle through which the atom turns along each parameter.
     pub lengths: Vec<f64>,
@@ -33,7 +36,7 @@ impl Rule {
     pub fn justifies(&self, without: f64, with: f64, count: usize) -> bool {
         !self.is_met(without, count - 1)
             && self.goal.refusal(without - with).is_none()
-            && (!self.goal.auto || self.is_beyond_chance(with / without, count))
+            && (!self.goal.auto || self.is_beyond_chance((with + self.unseen) / (without + self.unseen), count))
     }
 
     /// The share that a given atom takes of white noise has a beta distribution. The chance that the best

@@ -3,6 +3,7 @@
 use nalgebra::DMatrix;
 use num_complex::Complex;
 
+use super::coherent;
 use super::components::Components;
 use super::family::Family;
 use super::grid::{Axis, require_finite};
@@ -68,17 +69,19 @@ pub fn solve<T: Scalar, W: Scalar<Part = f64>>(
     // With less than a fifth of the data left over, anything would pass for a component.
     let room =
         if goal.auto { (0.8 * data / (amplitudes + axes.len() as f64)) as usize } else { free_rows.div_ceil(width) };
-    let rule = Rule { goal, data, amplitudes, lengths: axes.iter().map(|axis| axis.length).collect() };
+    let rule = Rule { goal, data, unseen: 0.0, amplitudes, lengths: axes.iter().map(|axis| axis.length).collect() };
     let (allowance, rounding) = (rows as f64 * empty.misfit, goal.rounding(0, 0.0).powi(2));
     let refiner = Refiner { model, axes, spacing: None, allowance, rounding };
     let mut search = Search { refiner, scan, rule, room: room.min(MAX_COMPONENTS) };
-    let mut fit = search.run(&empty)?.unwrap_or(empty);
-    if let Some(whole) = whole {
-        search.refiner.model.signals = whole;
-        fit = search.refiner.model.solve(fit.parameters, fit.ridge)?;
-    }
+    let found = search.run(&empty)?;
+let sharper = coherent::refit(&mut search, &empty, found.as_ref().unwrap_or(&empty))?;
+let is_reduced = sharper.is_some() || whole.is_some();
+let found = sharper.or(found).unwrap_or(empty);
+let Search { mut refiner, rule, .. } = search;
+refiner.model.signals = whole.unwrap_or(refiner.model.signals);
+let expanded = is_reduced.then(|| refiner.model.solve(found.parameters.clone(), found.ridge)).transpose()?;
     monitor.finish(1)?;
-    Ok(report(&search.refiner, &search.rule, &fit))
+    Ok(report(&refiner, &rule, &found, expanded.as_ref().unwrap_or(&found)))
 }
 
 /// The angle by which an atom turns if its parameters change by their own size.
@@ -90,7 +93,8 @@ fn leverage(family: &dyn Family, axes: &[Axis]) -> f64 {
     }
 }
 
-fn report<T: Scalar, W: Scalar<Part = f64>>(refiner: &Refiner<W>, rule: &Rule, fit: &Solution<W>) -> Components<T> {
+/// The `fit` of all signals at the parameters that were `found`, with the errors of that search.
+fn report<T: Scalar, W: Scalar<Part = f64>>(refiner: &Refiner<W>, rule: &Rule, found: &Solution<W>, fit: &Solution<W>) -> Components<T> {
     let (dimensions, width, goal) = (refiner.model.dimensions, refiner.model.width, rule.goal);
     let (count, fixed, snapshots) = (fit.count(), refiner.model.fixed.ncols(), fit.amplitudes.ncols());
     let mut order: Vec<usize> = (0..count).collect();
@@ -100,14 +104,14 @@ fn report<T: Scalar, W: Scalar<Part = f64>>(refiner: &Refiner<W>, rule: &Rule, f
     let noise = if rule.freedom(count) > 0.0 { fit.misfit / rule.freedom(count) } else { f64::INFINITY };
     // Snapshots that repeat each other repeat their noise, and the smaller freedom allows for that.
     let error = |variance: f64| if variance.max(noise).is_finite() { (variance * noise).sqrt() } else { f64::INFINITY };
-    let errors: Vec<f64> = Refiner::parameter_variances(fit).into_iter().map(error).collect();
+    let errors: Vec<f64> = Refiner::parameter_variances(found).into_iter().map(error).collect();
 
     let amplitudes = DMatrix::from_fn(count, snapshots, |k, s| {
         let part = |c: usize| fit.amplitudes[(fixed + order[k] * width + c, s)];
         if width == 2 { Complex::new(part(0).real(), -part(1).real()) } else { part(0).to_parts() }
     });
     let magnitude = |k: usize| shifted(amplitudes.row(k).norm() / (snapshots as f64).sqrt(), goal.shift);
-    let (magnitudes, evidence): (Vec<f64>, _) = ((0..count).map(magnitude).collect(), refiner.evidence(fit));
+    let (magnitudes, evidence): (Vec<f64>, _) = ((0..count).map(magnitude).collect(), refiner.evidence(found));
     let magnitude_errors = (0..count).map(|k| magnitudes[k] * error(evidence[order[k]].recip())).collect();
     let restore = |value: W| {
         let value = shifted_element(value, goal.shift);

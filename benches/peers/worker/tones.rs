@@ -10,7 +10,7 @@ use clap::Args;
 use crate::{Outcome, Report, fastest, read, write};
 
 /// Searches each column of "signals" by itself, from the set-up on. The output has a row for each tone:
-/// its column, its frequency and its magnitude.
+/// its column, its frequency, its magnitude and the standard error of that.
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Job {
@@ -34,9 +34,7 @@ impl Job {
             fastest(|| (), |()| Ok((0..signals.ncols()).map(search).collect::<Result<Vec<_>, _>>()?))?;
         let mut tones = Vec::new();
         for (column, found) in found.iter().enumerate() {
-            tones.extend(
-                found.parameters().iter().zip(found.magnitudes()).flat_map(|(&f, &size)| [column as f64, f, size]),
-            );
+            for (k, &frequency) in found.parameters().iter().enumerate() { tones.extend([column as f64, frequency, found.magnitudes()[k], found.magnitude_errors()[k]]); }
         }
         write(folder, &DMatrix::from_vec(tones.len(), 1, tones))?;
         Ok(vec![("seconds", seconds)])
