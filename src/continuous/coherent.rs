@@ -16,7 +16,11 @@ const CLEAR: f64 = 3.0;
 
 /// A fit of the principal components, if it has more sources than there are of those and is no worse
 /// on all snapshots than the `fit` of those. Its misfit and its amplitudes are of the components alone.
-pub fn refit<W: Scalar<Part = f64>>(search: &mut Search<W>, empty: &Solution<W>, fit: &Solution<W>) -> Result<Option<Solution<W>>, Error> {
+pub fn refit<W: Scalar<Part = f64>>(
+    search: &mut Search<W>,
+    empty: &Solution<W>,
+    fit: &Solution<W>,
+) -> Result<Option<Solution<W>>, Error> {
     let (rule, (rows, columns)) = (search.rule.clone(), empty.residual.shape());
     let is_noisy = rule.goal.auto && !rule.is_met(fit.misfit, fit.count());
     if !is_noisy || fit.count() == 0 || !(2..=MAX_RANK).contains(&columns) || search.refiner.spacing.is_some() {
@@ -31,6 +35,8 @@ pub fn refit<W: Scalar<Part = f64>>(search: &mut Search<W>, empty: &Solution<W>,
     }
     let components: DMatrix<W> = &empty.residual * principal.eigenvectors.select_columns(&clear);
     search.rule.unseen = (empty.misfit - components.norm_squared()).max(0.0);
+    // The components' waveforms are fitted too.
+    search.rule.data -= parts * clear.len() as f64 * (snapshots - clear.len() as f64);
     search.rule.amplitudes *= clear.len() as f64 / snapshots;
     let all = std::mem::replace(&mut search.refiner.model.signals, components);
     let start = search.refiner.model.solve(Vec::new(), 0.0)?;

@@ -53,7 +53,7 @@ use crate::{Error, Scalar, Stop, Watch};
 ///
 /// A budget counts components, [`Stop::Penalty`] is paid for each, and a tolerance is on the norm of
 /// the whole residual. [`Stop::Auto`] keeps a component if white noise would give one as strong in
-/// under 1% of searches. The search ends with [`SizeLimit`](crate::Termination::SizeLimit) at 512 components.
+/// under 0.5% of searches, or up to 4% beside other faint ones. The search ends with [`SizeLimit`](crate::Termination::SizeLimit) at 512 components.
 ///
 /// # Errors
 /// If the signals have the wrong length or no columns, if they or the atoms hold a NaN or an infinity,

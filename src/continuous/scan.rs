@@ -10,7 +10,7 @@ use super::grid::{Axis, DENSITY, narrow, require_points, require_range, write_ch
 use crate::error::require;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::vectorized;
-use crate::linalg::{Orthonormal, is_dependent};
+use crate::linalg::Orthonormal;
 use crate::watch::Monitor;
 use crate::{Error, Scalar, limits};
 
@@ -138,11 +138,7 @@ impl<'a> Scan<'a> {
         let (mut left, mut basis) = (self.norms.clone(), Orthonormal::default());
         basis.reset(rows);
         for column in span.chunks(rows) {
-            basis.candidate().copy_from_slice(column);
-            let norm = vector::norm(column);
-            let rest = basis.orthogonalize(norm);
-            if !is_dependent::<W>((rest / norm).powi(2)) {
-                basis.commit(rest);
+            if basis.push(column, W::DEPENDENT.sqrt() * vector::norm(column)) {
                 self.add(basis.since(basis.len() - 1), 1.0, -1.0, &mut left)?;
             }
         }
@@ -150,7 +146,12 @@ impl<'a> Scan<'a> {
         self.scores.resize(left.powers.len(), 0.0);
         let mut found =
             Moments { powers: std::mem::take(&mut self.scores), squares: vec![Complex::ZERO; left.squares.len()] };
-        residual.chunks(rows).try_for_each(|column| self.add(column, energy.sqrt().recip(), 1.0, &mut found))?;
+        for column in residual.chunks(rows) {
+            // A ridge leaves a little of the span in the residual, which would make peaks of the known components.
+            basis.candidate().copy_from_slice(column);
+            basis.orthogonalize(0.0);
+            self.add(basis.candidate(), energy.sqrt().recip(), 1.0, &mut found)?;
+        }
         let energies = left.powers.iter().zip(&self.norms.powers).map(|(left, whole)| left.max(0.0) + FLOOR * whole);
         if W::COMPLEX {
             found.powers.iter_mut().zip(energies).for_each(|(power, energy)| *power /= energy);

@@ -215,7 +215,8 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
             return Ok(None);
         }
         self.score(fit)?;
-        let (white, mut doubted) = ((fit.misfit + self.rule.unseen) * self.rule.amplitudes / self.rule.freedom(fit.count()), Vec::new());
+        let (white, mut doubted) =
+            ((fit.misfit + self.rule.unseen) * self.rule.amplitudes / self.rule.freedom(fit.count()), Vec::new());
         for k in close {
             let powers =
                 self.scan.around(&fit.parameters[k..=k], 0, NEIGHBOURHOOD).map(|(score, at)| (score * fit.misfit, at));

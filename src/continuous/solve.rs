@@ -69,17 +69,29 @@ pub fn solve<T: Scalar, W: Scalar<Part = f64>>(
     // With less than a fifth of the data left over, anything would pass for a component.
     let room =
         if goal.auto { (0.8 * data / (amplitudes + axes.len() as f64)) as usize } else { free_rows.div_ceil(width) };
-    let rule = Rule { goal, data, unseen: 0.0, amplitudes, lengths: axes.iter().map(|axis| axis.length).collect() };
+    let rule = Rule {
+        goal,
+        data,
+        energy: empty.misfit,
+        unseen: 0.0,
+        amplitudes,
+        lengths: axes.iter().map(|axis| axis.length).collect(),
+    };
     let (allowance, rounding) = (rows as f64 * empty.misfit, goal.rounding(0, 0.0).powi(2));
     let refiner = Refiner { model, axes, spacing: None, allowance, rounding };
     let mut search = Search { refiner, scan, rule, room: room.min(MAX_COMPONENTS) };
     let found = search.run(&empty)?;
-let sharper = coherent::refit(&mut search, &empty, found.as_ref().unwrap_or(&empty))?;
-let is_reduced = sharper.is_some() || whole.is_some();
-let found = sharper.or(found).unwrap_or(empty);
-let Search { mut refiner, rule, .. } = search;
-refiner.model.signals = whole.unwrap_or(refiner.model.signals);
-let expanded = is_reduced.then(|| refiner.model.solve(found.parameters.clone(), found.ridge)).transpose()?;
+    let sharper = coherent::refit(&mut search, &empty, found.as_ref().unwrap_or(&empty))?;
+    let is_reduced = sharper.is_some() || whole.is_some();
+    let found = sharper.or(found).unwrap_or(empty);
+    let Search { mut refiner, rule, .. } = search;
+    refiner.model.signals = whole.unwrap_or(refiner.model.signals);
+    let mut parameters = found.parameters.clone();
+    if let Some(waves) = family.waves().filter(|_| !T::COMPLEX) {
+        parameters.iter_mut().step_by(refiner.axes.len()).for_each(|frequency| *frequency = waves.unfold(*frequency));
+    }
+    let differs = is_reduced || parameters != found.parameters;
+    let expanded = differs.then(|| refiner.model.solve(parameters, found.ridge)).transpose()?;
     monitor.finish(1)?;
     Ok(report(&refiner, &rule, &found, expanded.as_ref().unwrap_or(&found)))
 }
@@ -94,7 +106,12 @@ fn leverage(family: &dyn Family, axes: &[Axis]) -> f64 {
 }
 
 /// The `fit` of all signals at the parameters that were `found`, with the errors of that search.
-fn report<T: Scalar, W: Scalar<Part = f64>>(refiner: &Refiner<W>, rule: &Rule, found: &Solution<W>, fit: &Solution<W>) -> Components<T> {
+fn report<T: Scalar, W: Scalar<Part = f64>>(
+    refiner: &Refiner<W>,
+    rule: &Rule,
+    found: &Solution<W>,
+    fit: &Solution<W>,
+) -> Components<T> {
     let (dimensions, width, goal) = (refiner.model.dimensions, refiner.model.width, rule.goal);
     let (count, fixed, snapshots) = (fit.count(), refiner.model.fixed.ncols(), fit.amplitudes.ncols());
     let mut order: Vec<usize> = (0..count).collect();

@@ -14,9 +14,8 @@ use crate::error::require;
 /// Tones exp(+2πi·f·t), or a cosine and a sine for real signals. The one parameter is the
 /// frequency f, in cycles per unit of time.
 ///
-/// Where the times cannot tell two frequencies of the range apart, one of them is reported: for
-/// real signals the positive one, and at even times one within the Nyquist frequency, if the range
-/// has it. For complex signals a range as wide as the sampling rate wraps around.
+/// Where the times cannot tell two frequencies of the range apart, one of them is reported: that
+/// nearest to zero, and for real signals the positive one. For complex signals a range as wide as the sampling rate wraps around.
 #[derive(Clone, Debug)]
 pub struct Tones {
     waves: Waves,

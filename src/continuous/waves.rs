@@ -67,12 +67,23 @@ impl Waves {
             let start = if wraps { (-rate / 2.0).min(end - rate).max(start) } else { start };
             return (start..if wraps { start + rate } else { end }, wraps);
         }
-        // Real tones are mirrored at every multiple of the Nyquist frequency.
-        let (low, high) = (start.max(-end).max(0.0), end.max(-start));
-        let mirror = ((2.0 * low / rate).floor() + 1.0) * rate / 2.0;
-        let band =
-            if high - mirror <= mirror - low { low..high.min(mirror) } else { mirror..high.min(mirror + rate / 2.0) };
+        let (low, high, mirror) = self.folded();
+        let band = (2.0 * mirror - high).max(mirror - rate / 2.0).min(low)..high.min(mirror);
         (if end <= 0.0 { -band.end..-band.start } else { band }, false)
+    }
+
+    /// A real tone's frequency in the [band](Self::band), or if that is outside the range, its image within it.
+    pub fn unfold(&self, frequency: f64) -> f64 {
+        let (low, _, mirror) = self.folded();
+        if frequency.abs() < low { (2.0 * mirror).copysign(frequency) - frequency } else { frequency }
+    }
+
+    /// The ends of the range in absolute value, and the next multiple of the Nyquist frequency after the lower,
+    /// at which real tones are mirrored.
+    fn folded(&self) -> (f64, f64, f64) {
+        let (Range { start, end }, step) = (&self.frequencies, self.step.unwrap_or(0.0));
+        let low = start.max(-end).max(0.0);
+        (low, end.max(-start), ((2.0 * low * step).floor() + 1.0) / (2.0 * step))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{Scalar, Termination};
 /// The chance allowed that noise earns one more candidate; a run of r gets this over r². The nearer
 /// the last one kept is to the noise, the likelier it is that another lies just above it. So the
 /// chance is the reciprocal of that one's signal-to-noise ratio, within this range.
-const FALSE_ALARM: (f64, f64) = (0.005, 0.04);
+pub const FALSE_ALARM: (f64, f64) = (0.005, 0.04);
 /// However few candidates are left, none is kept that noise would match more often than this.
 const FALSE_ALARM_EACH: f64 = 0.004;
 /// The standard normal deviate whose tail is a little more than that.
@@ -118,7 +118,7 @@ impl Goal {
 
 /// An upper bound on ln P(Beta(a, b) ≤ x) that is tight in the tail, where the terms of the
 /// incomplete beta function's series fall at least geometrically.
-fn log_beta_tail(a: f64, b: f64, x: f64) -> f64 {
+pub fn log_beta_tail(a: f64, b: f64, x: f64) -> f64 {
     let ratio = x * ((a + b) / (a + 1.0)).max(1.0);
     if ratio.is_nan() || ratio >= 1.0 {
         return 0.0;

@@ -34,7 +34,9 @@ impl Job {
             fastest(|| (), |()| Ok((0..signals.ncols()).map(search).collect::<Result<Vec<_>, _>>()?))?;
         let mut tones = Vec::new();
         for (column, found) in found.iter().enumerate() {
-            for (k, &frequency) in found.parameters().iter().enumerate() { tones.extend([column as f64, frequency, found.magnitudes()[k], found.magnitude_errors()[k]]); }
+            for (k, &frequency) in found.parameters().iter().enumerate() {
+                tones.extend([column as f64, frequency, found.magnitudes()[k], found.magnitude_errors()[k]]);
+            }
         }
         write(folder, &DMatrix::from_vec(tones.len(), 1, tones))?;
         Ok(vec![("seconds", seconds)])
