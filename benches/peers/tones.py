@@ -76,7 +76,11 @@ def light_curves(path: Path) -> None:
         best = [(time, found[0][0, 0] if len(found[0]) else 0) for time, found in runs]
         time, power = fastest(lambda t=days, y=values, f=grid: lombscargle(t, y, 2 * np.pi * f, floating_mean=True))
         times, frequencies = np.transpose([*best, (time, grid[power.argmax()])])
-        periods, hits, seconds = periods + 1, hits + (abs(frequencies * rows["period_days"][0] - 1) < 1e-3), seconds + times
+        periods, hits, seconds = (
+            periods + 1,
+            hits + (abs(frequencies * rows["period_days"][0] - 1) < 1e-3),
+            seconds + times,
+        )
     print(f"\n## {periods} light curves, 1 to 4.5 cycles a day\n\n| method | periods within 0.1% | ms a star |")
     print("|---" * 3 + "|")
     for name, hit, time in zip(("`Auto`", "`Sparsity(1)`", "SciPy's Lomb-Scargle"), hits, seconds, strict=True):

@@ -6,14 +6,16 @@ use std::ops::Range;
 use num_complex::{Complex, Complex32};
 
 use super::family::Family;
-use crate::Error;
 use crate::error::require;
 use crate::kernel::vector;
+use crate::watch::Monitor;
+use crate::{Error, limits};
 
 /// Grid points per bin of a tone's spectrum.
 pub const DENSITY: f64 = 4.0;
 /// The angle between neighbouring atoms at that density, in radians: 2π/√12 per bin.
 const ANGLE: f64 = 1.814 / DENSITY;
+pub const TABLE: &str = "table of the grid's atoms";
 const MAX_POINTS: usize = 1 << 26;
 
 /// One parameter.
@@ -48,11 +50,11 @@ impl Axis {
     }
 
     /// An axis and its points, which lie [`ANGLE`] apart for an atom that turns at this `speed`. They
-    /// avoid the ends, where the derivative may vanish.
+    /// avoid the ends, where the derivative may vanish. There are at least `fewest`, and each will take `rows` in a table.
     pub fn paced(
         range: Range<f64>,
         wraps: bool,
-        fewest: f64,
+        (fewest, rows): (f64, usize),
         mut speed: impl FnMut(f64) -> Result<f64, Error>,
     ) -> Result<(Self, Vec<f64>), Error> {
         let (mut points, mut length, mut from) = (Vec::new(), 0.0, range.start);
@@ -64,15 +66,25 @@ impl Axis {
             let to = (from + step).max(from.next_up()).min(range.end);
             points.push(from.midpoint(to));
             (length, from, pace) = (length + step * pace, to, speed(to)?);
-            require(points.len() <= 1 << 20, "the grid's points along a parameter", "more", "at most 2²⁰")?;
+            if points.len().is_multiple_of(4096) {
+                // A hopeless grid is refused by its pace so far.
+                let expected = require_points(points.len() as f64 * (range.end - range.start) / (from - range.start))?;
+                limits::check_size::<Complex32>(TABLE, rows, expected)?;
+            }
         }
         Ok((Self { range, wraps, length }, points))
     }
 
     /// The axis of one of a family's parameters, paced by the fastest of a few atoms across the others.
-    pub fn of_family(family: &dyn Family, ranges: &[Range<f64>], which: usize) -> Result<(Self, Vec<f64>), Error> {
+    pub fn of_family(
+        family: &dyn Family,
+        ranges: &[Range<f64>],
+        which: usize,
+        monitor: &Monitor,
+    ) -> Result<(Self, Vec<f64>), Error> {
         let [mut atom, mut derivative] = [(); 2].map(|()| vec![Complex::ZERO; family.samples()]);
-        Self::paced(ranges[which].clone(), family.wraps(which), 32.0, |value| {
+        Self::paced(ranges[which].clone(), family.wraps(which), (32.0, family.samples()), |value| {
+            monitor.progress(0.0)?;
             let mut fastest = 0.0_f64;
             for probe in 0..if ranges.len() == 1 { 1 } else { 9 } {
                 // Each parameter takes nine even values, in an order of its own.

@@ -6,7 +6,7 @@ use num_complex::{Complex, Complex32};
 
 use super::family::Family;
 use super::fourier::Fourier;
-use super::grid::{Axis, DENSITY, narrow, require_points, require_range, write_checked};
+use super::grid::{Axis, DENSITY, TABLE, narrow, require_points, require_range, write_checked};
 use crate::error::require;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::vectorized;
@@ -54,11 +54,12 @@ impl<'a> Scan<'a> {
             let (band, wraps) = waves.band(real);
             let (fourier, frequencies) = Fourier::new(waves, &band)?;
             let speed = |damping: f64| Ok((0.289 * waves.span).min(0.5 / damping.abs()));
-            let dampings = waves.dampings.clone().map(|range| Axis::paced(range, false, 1.0, speed)).transpose()?;
+            let dampings =
+                waves.dampings.clone().map(|range| Axis::paced(range, false, (1.0, 0), speed)).transpose()?;
             let first = (Axis::of_tones(band, wraps, &waves.delays, waves.mean_delay), frequencies);
             (Atoms::Tones(fourier), [first].into_iter().chain(dampings).collect())
         } else {
-            let axes = (0..ranges.len()).map(|which| Axis::of_family(family, &ranges, which));
+            let axes = (0..ranges.len()).map(|which| Axis::of_family(family, &ranges, which, monitor));
             (Atoms::Table(Vec::new()), axes.collect::<Result<_, _>>()?)
         };
         let (axes, points): (Vec<_>, Vec<_>) = axes.into_iter().unzip();
@@ -84,7 +85,7 @@ impl<'a> Scan<'a> {
 
     fn tabulate(&mut self, family: &dyn Family) -> Result<(), Error> {
         let (rows, count) = (family.samples(), self.correlations.len());
-        limits::check_size::<Complex32>("table of the grid's atoms", rows, count)?;
+        limits::check_size::<Complex32>(TABLE, rows, count)?;
         let (mut table, mut atom) = (Vec::with_capacity(rows * count), vec![Complex::ZERO; rows]);
         for index in 0..count {
             self.monitor.progress(0.0)?;

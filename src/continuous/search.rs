@@ -15,6 +15,10 @@ const RIVAL: f32 = 0.25;
 /// Peaks join together only if this share of each is new, and no more than so many at once.
 const NOVEL: f64 = 0.93;
 const AT_ONCE: usize = 64;
+/// Evidence under this share of the signals' energy may be rounding in the normal equations.
+const NEGLIGIBLE: f64 = 1e-10;
+/// A start is refined if it would be justified with this many times the gain that it promises.
+const HOPE: f64 = 1.3;
 
 pub struct Search<'a, W: Scalar> {
     pub refiner: Refiner<'a, W>,
@@ -98,27 +102,10 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
         peaks.retain(|(_, point)| self.fits_in(&fit.parameters, point));
         let Some(&(top, _)) = peaks.first() else { return Ok(None) };
         let (count, ridge, flatness) = (fit.count(), self.refiner.ridge(fit), self.scan.flatness());
-
-        let (mut parameters, mut left, mut size) = ([&fit.parameters[..], &peaks[0].1].concat(), 1.0 - top, count + 1);
-        let most = self.room.min(self.rule.goal.budget).min(count + AT_ONCE);
-        for (share, point) in peaks[1..].iter().take_while(|(share, _)| *share > f64::from(RIVAL) * top) {
-            let justified = |from: f64| self.rule.justifies(from * fit.misfit, (from - share) * fit.misfit, size + 1);
-            if size >= most
-                || *share > 1.2 * left
-                || self.rule.is_met(left * fit.misfit, size)
-                || !justified(flatness.max(top + share))
-            {
-                break;
-            }
-            if self.fits_in(&parameters, point) {
-                parameters.extend(point);
-                (left, size) = (left - share, size + 1);
-            }
-        }
-        let mut added = self.refiner.model.solve(parameters, ridge)?;
+        let mut added = self.refiner.model.solve(self.with_peaks(fit, &peaks, flatness), ridge)?;
         // A peak that resembles other atoms may be their side lobe.
         let novel = |k: usize| k <= count || added.novelty[k] > NOVEL;
-        if !(0..size).all(novel) {
+        if !(0..added.count()).all(novel) {
             added = self.refiner.model.solve(self.chosen(&added, novel), ridge)?;
         }
         let split = self.split(fit, top).map(|parameters| self.refiner.model.solve(parameters, ridge)).transpose()?;
@@ -126,7 +113,8 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
         let mut best: Option<Solution<W>> = None;
         for start in [added].into_iter().chain(split) {
             let forecast = (start.misfit - self.refiner.step(&start, 0.0).1).max(0.0);
-            let gain = 1.3 * (fit.misfit - forecast);
+            let gain = HOPE * (fit.misfit - forecast);
+            // Where peaks stand out, the noise is less than the misfit.
             let noise = if self.rule.goal.auto { flatness * forecast } else { (fit.misfit - gain).max(0.0) };
             let may_win = best.as_ref().is_none_or(|best| forecast < 1.1 * best.misfit);
             if may_win && (blind || self.rule.justifies(noise + gain, noise, count + 1)) {
@@ -135,6 +123,25 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
             }
         }
         Ok(best.filter(|best| best.misfit < fit.misfit))
+    }
+
+    /// The parameters with the highest peak added, and those of its rivals that the stop rule will want.
+    fn with_peaks(&self, fit: &Solution<W>, peaks: &[(f64, Vec<f64>)], flatness: f64) -> Vec<f64> {
+        let (top, mut count) = (peaks[0].0, fit.count() + 1);
+        let (mut parameters, mut left) = ([&fit.parameters[..], &peaks[0].1].concat(), 1.0 - top);
+        let most = self.room.min(self.rule.goal.budget).min(fit.count() + AT_ONCE);
+        for (share, point) in peaks[1..].iter().take_while(|(share, _)| *share > f64::from(RIVAL) * top) {
+            let without = flatness.max(top + share) * fit.misfit;
+            let wanted = count < most && *share <= 1.2 * left && !self.rule.is_met(left * fit.misfit, count);
+            if !wanted || !self.rule.justifies(without, without - share * fit.misfit, count + 1) {
+                break;
+            }
+            if self.fits_in(&parameters, point) {
+                parameters.extend(point);
+                (left, count) = (left - share, count + 1);
+            }
+        }
+        parameters
     }
 
     /// Scores the grid. In a long record the other components change a score too little to repay a transform each.
@@ -180,7 +187,7 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
             let mut best: Option<Solution<W>> = None;
             // The evidence for close components falls short of their true worth, so only a refit can tell.
             for (k, evidence) in weakest.into_iter().take(4) {
-                let without = fit.misfit + evidence;
+                let without = fit.misfit + (evidence - NEGLIGIBLE * self.rule.energy).max(0.0);
                 if !is_spare(&self.rule, without) || best.as_ref().is_some_and(|best| best.misfit <= without) {
                     break;
                 }

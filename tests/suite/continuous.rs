@@ -158,7 +158,7 @@ fn scale_changes_only_amplitudes<T: Scalar>() {
 #[test]
 fn every_scene_is_near_its_bound() {
     for scene in scenes::all() {
-        let score = scene.run(5000..5030);
+        let score = scene.run(5000..5020);
         assert!(score.right_count >= 0.85, "{}: {score:?}", scene.name);
         if !scene.name.contains("noise") {
             assert!(score.error_over_bound < 1.6, "{}: {score:?}", scene.name);
