@@ -120,11 +120,12 @@ pub fn shuffled(entries: &[Entry], seed: u64, occasion: usize) -> Vec<Entry> {
     entries
 }
 
-/// The value that this `share` of the values do not exceed. There must be some.
+/// The value that this `share` of the values do not exceed. There must be some, and none negative.
 pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
-    let mut values: Vec<f64> = values.into_iter().collect();
+    // Such floats are ordered as their bits are, which compare faster.
+    let mut values: Vec<u64> = values.into_iter().map(|value| value.abs().to_bits()).collect();
     let rank = (share * values.len() as f64) as usize;
-    *values.select_nth_unstable_by(rank, f64::total_cmp).1
+    f64::from_bits(*values.select_nth_unstable(rank).1)
 }
 
 /// Copies of signals, which outlive the call that brought them.

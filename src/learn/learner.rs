@@ -89,8 +89,8 @@ impl DictionaryLearner {
 
     /// Keeps the atoms and the codes non-negative, as for unmixing spectra. The signals need not be.
     ///
-    /// The default coder is then ORMP, with non-negative [`Mmp`](crate::Mmp) for each signal that it gives
-    /// a negative coefficient or a poor fit. A [`coder`](Self::coder) of your choice must be non-negative itself.
+    /// The default coder is then ORMP, with non-negative [`Mmp`](crate::Mmp) in its place where it gives
+    /// a negative coefficient or a worse fit. A [`coder`](Self::coder) of your choice must be non-negative itself.
     ///
     /// ```
     /// use basis_selection::nalgebra::dmatrix;

@@ -12,6 +12,7 @@ mod compiled;
 mod data;
 mod flow;
 mod learner;
+mod non_negative;
 mod outcome;
 mod passes;
 mod prior;

@@ -84,7 +84,7 @@ fn neighbours<T: Scalar>(atoms: Columns<T>) -> Vec<(usize, f64)> {
         for cosines in cosines.chunks_mut(stride).take(block.len() / atoms.rows) {
             cosines[neighbours.len()] = T::zero();
             let best = scores::largest(cosines);
-            neighbours.push((best.index, 1.0 - best.score));
+            neighbours.push((best.index, (1.0 - best.score).max(0.0)));
         }
     }
     neighbours

@@ -7,6 +7,7 @@ use nalgebra::DMatrix;
 use super::data::{Batch, quantile};
 use super::statistics::{Couplings, Statistics};
 use super::tally::Tally;
+use crate::kernel::scaling::is_safe;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Real};
 use crate::stop::Target;
@@ -20,7 +21,7 @@ pub struct Loaded<T: Scalar> {
     pub norms: Vec<f64>,
     /// A signal is trimmed to this norm, so that a few huge ones cannot outweigh the rest.
     pub cap: f64,
-    /// About the cap, but with a reciprocal that the scalar type holds.
+    /// One, unless squares would then leave the range. The scalar type holds its reciprocal.
     unit: f64,
 }
 
@@ -37,7 +38,8 @@ impl<T: Scalar> Loaded<T> {
         let norms: Vec<f64> = batch.entries.iter().map(|entry| entry.norm).collect();
         let cap = (3.0 * quantile(norms.iter().copied(), 0.9)).min(f64::MAX);
         let range = if T::EPS < 1e-10 { 1e300 } else { 1e30 };
-        Self { rows, samples, observed, norms, cap, unit: cap.clamp(1.0 / range, range) }
+        let unit = if is_safe::<T>(cap) { 1.0 } else { cap.clamp(1.0 / range, range) };
+        Self { rows, samples, observed, norms, cap, unit }
     }
 
     /// The norm of a signal once it is trimmed, in the round's unit.
@@ -96,7 +98,7 @@ impl<T: Scalar> Round<T> {
     /// A signal whose residual dwarfs the others' is an outlier, and is scaled down until it no longer
     /// does. `variation` is the share of a signal's energy that any residual may have.
     pub fn new(mut loaded: Loaded<T>, dict: &Dictionary<T>, codes: &[Code<T>], variation: f64, shrinkage: f64) -> Self {
-        let (rows, len) = (loaded.rows, codes.len());
+        let (rows, len, shrinkage) = (loaded.rows, codes.len(), shrinkage / (loaded.rows as f64).sqrt());
         let misfit = |signal: usize| (codes[signal].residual_norm() * loaded.trimming(signal)).min(loaded.size(signal));
         let misfits: Vec<f64> = (0..len).map(misfit).collect();
         let harmless = 0.3 * variation.sqrt() * quantile((0..len).map(|signal| loaded.size(signal)), 0.5);
@@ -108,10 +110,12 @@ impl<T: Scalar> Round<T> {
         for (signal, (code, residual)) in codes.iter().zip(residuals.chunks_mut(rows)).enumerate() {
             let trust = if misfits[signal] > limit { limit / misfits[signal] } else { 1.0 };
             let (weight, first) = (trust * loaded.trimming(signal), support.len());
-            let threshold = shrinkage * trust * misfits[signal] / (rows as f64).sqrt();
-            support.extend_from_slice(code.support());
+            let threshold = shrinkage * trust * misfits[signal];
+            support.extend(code.support().iter().copied());
             coefficients.extend(code.coefficients().iter().map(|&x| shrink(x.times(weight), threshold)));
-            vector::scale(residual, weight);
+            if weight != 1.0 {
+                vector::scale(residual, weight);
+            }
             dict.store().add_stored(code.support(), |position| -coefficients[first + position], residual);
             claims.push((trust * trust * misfits[signal]).powi(2));
             code_starts.push(support.len());
@@ -181,5 +185,6 @@ impl<T: Scalar> Round<T> {
 /// The soft threshold.
 #[inline]
 fn shrink<T: Scalar>(x: T, threshold: f64) -> T {
-    if threshold > 0.0 { x.times((1.0 - threshold / x.power().sqrt()).max(0.0)) } else { x }
+    let size = if T::COMPLEX { x.power().sqrt() } else { x.real().wide().abs() };
+    if size > threshold { x.times(1.0 - threshold / size) } else { T::zero() }
 }

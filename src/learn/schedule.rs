@@ -47,7 +47,7 @@ impl Schedule {
 
     /// Sets the size of a pass. Before the first, this also fits the exploring into the passes allowed.
     pub fn plan(&mut self, rounds_per_pass: usize, signals_per_atom: f64, max_passes: usize) {
-        (self.rounds_per_pass, self.scarcity) = (rounds_per_pass, (SCARCE / signals_per_atom).min(1.0));
+        (self.rounds_per_pass, self.scarcity) = (rounds_per_pass, (SCARCE / signals_per_atom).min(1.0).powi(2));
         if self.rounds == 0 && self.exploring > 0 {
             self.exploring = EXPLORING_ROUNDS.min((rounds_per_pass as f64 * max_passes as f64 * 0.6) as usize);
         }
@@ -71,7 +71,7 @@ impl Schedule {
 
     pub fn stage(&self) -> Stage {
         // Overshooting speeds up alternating minimization, but amplifies the noise of a subset.
-        let full_step = if self.rounds_per_pass == 1 { 1.8 } else { 1.2 - 0.6 * self.scarcity.powi(2) };
+        let full_step = if self.rounds_per_pass == 1 { 1.8 } else { 1.2 - 0.6 * self.scarcity };
         let Some(settling) = self.rounds.checked_sub(self.exploring) else {
             return Stage {
                 heat: Some(1.0 - self.rounds as f64 / self.exploring as f64),

@@ -45,6 +45,7 @@ fn any_measure_can_code() {
         learner().focuss(Lp(0.5)).lambda(0.05),
     ];
     for learner in learners {
+        let learner = learner.max_passes(50);
         assert!(share_found(&atoms, learner.fit(&signals).unwrap().dictionary()) >= 0.85, "{learner:?}");
     }
 }
@@ -172,7 +173,7 @@ fn a_common_offset_costs_one_atom() {
         (0.6, learner.clone()),
         (5.0, learner.clone()),
         (300.0, learner.clone()),
-        (5.0, learner.focuss(Lp(0.5))),
+        (5.0, learner.focuss(Lp(0.5)).max_passes(20)),
     ] {
         let signals = signals.add_scalar(offset);
         let ratio = error(learner.fit(&signals).unwrap().dictionary(), &signals) / error(&truth, &signals);

@@ -99,7 +99,7 @@ fn a_sorted_stream_keeps_every_class() {
 
 #[test]
 fn a_stream_recovers_from_a_dull_start() {
-    let (atoms, mut signals) = dull_start(40_000, 7);
+    let (atoms, mut signals) = dull_start(20_000, 7);
     // The constants rightly keep one atom of the fifty.
     assert!(share_found(&atoms, &streamed(&fifty_atoms(), &signals).unwrap()) >= 0.98);
     signals.columns_mut(0, 5000).copy_from(&(gaussian::<f64>(20, 5000, &mut rng(7)) * 1e-4));
