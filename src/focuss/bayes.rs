@@ -17,10 +17,11 @@ use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar};
 ///
 /// A tolerance e fixes σ² at e²/m. Where a sparse or matrix-free dictionary is too large to factor,
 /// h is that of atoms in general position. The answer is a least-squares fit on the atoms that are
-/// left, less those that the [`Stop`](crate::Stop) does not need; a penalty counts atoms.
+/// left, less those that the [`Stop`](crate::Stop) does not need; a penalty counts atoms. Swaps then
+/// rejoin any source that was split between neighbours.
 ///
 /// By default there is one start, from equal variances, of up to 1,000 steps. The default search of
-/// [`Focuss`](crate::Focuss) improves on a short run of this, and finds the right atoms more often.
+/// [`Focuss`](crate::Focuss) takes short runs of this as proposals, and is usually faster.
 ///
 /// ```
 /// use basis_selection::nalgebra::Complex;

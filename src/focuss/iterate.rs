@@ -90,6 +90,11 @@ impl<T: Scalar> Iterate<T> {
         retain(&mut self.sizes, &kept);
     }
 
+    /// The `count` candidates with the largest of these scores, largest first.
+    pub fn leaders(&self, scores: &[f64], count: usize) -> Vec<usize> {
+        largest(scores, count).into_iter().map(|position| self.candidates[position]).collect()
+    }
+
     /// ‖x − other‖/‖x‖ for an iterate on the same atoms; infinite if there is no other.
     pub fn change_from(&self, other: &[T]) -> f64 {
         let change: f64 = self.x.iter().zip(other).map(|(&x, &other)| (x - other).power()).sum();

@@ -6,6 +6,7 @@ use super::DiversityMeasure;
 use super::descent::Descent;
 use super::iterate::largest;
 use super::objective::{Balance, Objective};
+use super::proposals::Proposals;
 use super::reweighting::Reweighting;
 use super::settings::Settings;
 use super::shortlist::Shortlist;
@@ -136,6 +137,10 @@ pub fn best_refit<T: Scalar>(
                     if goal.auto { most.min(ranked.len() + 32) } else { most },
                 )?;
                 list.record(problem, &mut pursuit.basis);
+            }
+            // Without a measure to honour, swaps may join a source that was split between neighbours.
+            if settings.measure.is_none() && list.choice(goal).count < ranked.len() {
+                Proposals::new(problem, None, Rule::Reduction, pursuit).polish(&mut list)?;
             }
             let best = list.choice(goal);
             if leader.replace((best.count, best.fit.residual)) != Some((best.count, best.fit.residual)) {

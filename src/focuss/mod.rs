@@ -7,7 +7,7 @@
 //! |---|---|---|
 //! | [`exact`] or [`regularized`], with a measure | [`descent`] | [`minimize`] keeps the best start |
 //! | [`bayes`] | its own | the same |
-//! | the defaults | that of [`bayes`], or [`smoothed`] | [`search`] takes them as proposals, for [`swaps`] to improve |
+//! | the defaults | that of [`bayes`], or [`smoothed`] | [`search`] makes [`proposals`] of them, which [`swaps`] improve |
 
 mod bayes;
 mod descent;
@@ -17,6 +17,7 @@ mod krylov;
 mod measure;
 mod minimize;
 mod objective;
+mod proposals;
 mod pseudoinverse;
 mod regularized;
 mod reweighting;

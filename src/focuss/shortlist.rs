@@ -19,7 +19,7 @@ pub struct Entry {
     /// With an infinite residual if nothing of this size was seen.
     pub fit: Milestone,
     /// The norm of what its least useful candidate alone explains.
-    pub weakest: f64,
+    weakest: f64,
     /// The residual norm at which this support is within the goal's target.
     target: f64,
 }
@@ -31,6 +31,12 @@ impl Entry {
 
     pub fn is_beyond_chance(&self, goal: &Goal) -> bool {
         goal.beyond_chance(self.count, self.fit)
+    }
+
+    /// Whether it leaves almost nothing, needs each of its atoms, and is no accident.
+    pub fn is_convincing<T: Scalar>(&self, problem: &Problem<T>, basis: &mut Basis<T>) -> bool {
+        let left = self.fit.residual.max(problem.goal.rounding(0, 0.0));
+        self.weakest >= T::EPS.powf(-0.25).min(1e3) * left && self.is_sparse(problem, basis)
     }
 
     /// Whether it is no accident: neither of chance, nor of spanning a rank-deficient dictionary.
@@ -99,7 +105,7 @@ impl Shortlist {
             return &self.entries[goal.best_count(self.entries.iter().map(|entry| entry.fit))];
         }
         let allowed = || self.entries.iter().take(goal.budget.saturating_add(1));
-        let cost = |entry: &Entry| entry.fit.residual.hypot((goal.min_gain.min(f64::MAX) * entry.count as f64).sqrt());
+        let cost = |entry: &Entry| cost(goal, entry.fit.residual, entry.count);
         let least = allowed().map(cost).fold(f64::INFINITY, f64::min) + goal.rounding(0, 0.0);
         allowed().find(|entry| entry.fit.residual <= entry.target || cost(entry) <= least).unwrap_or(&self.entries[0])
     }
@@ -131,6 +137,11 @@ impl Shortlist {
             fit.termination = Termination::NoAtomHelps;
         }
     }
+}
+
+/// The residual norm, with any penalty for `count` candidates added to its square.
+pub fn cost(goal: &Goal, residual: f64, count: usize) -> f64 {
+    residual.hypot((goal.min_gain.min(f64::MAX) * count as f64).sqrt())
 }
 
 /// The position of the lowest coefficient of one real signal, unless all are positive.

@@ -21,8 +21,8 @@ const MOST_ROUNDS: usize = 60;
 
 /// Trades on one problem, whose goal must not stop a pursuit early.
 pub struct Swaps<'a, T: Scalar> {
-    pub problem: Problem<'a, T>,
-    pub rule: Rule,
+    problem: Problem<'a, T>,
+    rule: Rule,
     /// Nearest first, with the candidate itself.
     neighbours: HashMap<usize, Vec<usize>>,
 }
@@ -33,7 +33,7 @@ impl<'a, T: Scalar> Swaps<'a, T> {
     }
 
     /// Whether the dictionary holds something close to this candidate.
-    pub fn is_crowded(&mut self, candidate: usize) -> bool {
+    pub fn has_neighbours(&mut self, candidate: usize) -> bool {
         let problem = &self.problem;
         let find = || {
             let members = problem.members(&candidate);
@@ -94,7 +94,7 @@ impl<'a, T: Scalar> Swaps<'a, T> {
     /// The candidates of the support that have options. Of many, those near which most residual lies.
     fn movable(&mut self, basis: &Basis<T>) -> Vec<usize> {
         let mut movable = self.problem.candidates_of(&basis.support);
-        movable.retain(|&candidate| self.is_crowded(candidate) || self.problem.candidates() <= MOST_NEIGHBOURS);
+        movable.retain(|&candidate| self.has_neighbours(candidate) || self.problem.candidates() <= MOST_NEIGHBOURS);
         if movable.len() <= MOST_MOVED {
             return movable;
         }
