@@ -29,7 +29,7 @@ use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar};
 ///
 /// | parameter | default search | `basic`, `minimizing` |
 /// |---|---|---|
-/// | [`restarts`](Self::restarts) | 24, fewer above about 128×512 | 0 |
+/// | [`restarts`](Self::restarts) | 32, fewer above about 128×512 | 0 |
 /// | [`max_iterations`](Self::max_iterations) | 40 | 2,000 |
 /// | [`start`](Self::start) | minimum norm | minimum norm |
 /// | [`seed`](Self::seed) | 0 | 0 |

@@ -14,7 +14,7 @@ pub fn factors<T: Scalar>(atoms: Atoms<T>, active: usize, rough: bool) -> bool {
 /// The restarts of the default search. Beyond a size, one start takes as long as all of them should.
 pub fn restarts<T: Scalar>(atoms: Atoms<T>) -> usize {
     let work = atoms.rows() as f64 * atoms.count() as f64 * atoms.rank_bound() as f64;
-    ((2.7e8 / work) as usize).min(24)
+    ((2.7e8 / work) as usize).min(32)
 }
 
 /// Snapshots are reduced to their signal subspace if they, or their rows, are at most this many.
