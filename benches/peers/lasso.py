@@ -5,6 +5,7 @@ the loosest of its tolerances that comes within 1e-6 of the least objective; thi
 """
 
 import argparse
+import contextlib
 import functools
 import time
 import warnings
@@ -224,6 +225,72 @@ def non_negative() -> None:
         against_spams(f"{case}, `Lasso`", atoms, signals, 0, True, "select")
 
 
+class Reached(Exception):
+    """Ends a peer's run from inside its operator."""
+
+
+def spied(name: str, solve: Callable[[Any], object], operator: Any, judge: Callable[..., float], best: float) -> Timing:
+    """The peer's time until it first applies the operator to coefficients that are accurate enough."""
+    import pylops
+
+    began, spying, least = time.perf_counter(), 0.0, np.inf
+
+    def apply(codes: Array) -> Array:
+        nonlocal spying, least
+        image, start = operator @ codes, time.perf_counter()
+        least = min(least, judge(codes, image))
+        spying += time.perf_counter() - start
+        if least <= best * (1 + ACCURACY) or start - began > 4 * LONGEST_RUN:
+            raise Reached
+        return image
+
+    with contextlib.suppress(Reached):
+        solve(pylops.FunctionOperator(apply, operator.rmatvec, *operator.shape, dtype=operator.dtype))
+    suffix = "" if least <= best * (1 + ACCURACY) else ", unfinished"
+    return Timing(name + suffix, time.perf_counter() - began - spying, least)
+
+
+def restore(picture: Array, penalty: float = 0.003, levels: int = 4) -> None:
+    """A quarter of the frequencies, most of them low, and complex db4 wavelets."""
+    import pylops
+    import spgl1
+
+    side, shape = len(picture), picture.shape
+    radii = np.hypot(*np.meshgrid(*[np.fft.fftfreq(side)] * 2)).ravel()
+    chosen = np.sort(np.argsort(radii**2 * np.random.default_rng(0).random(side**2))[: side**2 // 4])
+    wavelets = pylops.signalprocessing.DWT2D(shape, wavelet="db4", level=levels, dtype=complex)
+    fourier = pylops.signalprocessing.FFT2D(shape, norm="ortho", engine="scipy", dtype=complex)
+    sampling = pylops.Restriction(side**2, chosen, dtype=complex) @ fourier
+    operator, samples = sampling @ wavelets.H, sampling @ (picture / picture.max()).ravel().astype(complex)
+
+    def judge(codes: Array, image: Array) -> float:
+        return 0.5 * np.linalg.norm(samples - image.ravel()) ** 2 + penalty * np.abs(codes).sum()
+
+    inputs, own = {"signals": samples[:, None], "frequencies": np.array(np.divmod(chosen, side), np.uint64)}, {}
+    for gap in (1e-6, 1e-3):
+        report = call(["mri", side, levels, penalty, gap], inputs, complex)
+        codes = wavelets @ report["output"].reshape(shape).T.ravel()
+        own[gap] = Timing("ours", report["seconds"], judge(codes, operator @ codes))
+        if gap == 1e-6:
+            best, sigma = own[gap].residual, np.linalg.norm(samples - operator @ codes)
+    solvers = {
+        "PyLops": lambda op: pylops.optimization.sparsity.fista(op, samples, niter=9999, eps=2 * penalty, alpha=1, tol=0),
+        "spgl1": lambda op: spgl1.spgl1(op, samples, sigma=sigma, iscomplex=True, opt_tol=1e-10, iter_lim=9999),
+    }
+    for peer in [spied(name, solve, operator, judge, best) for name, solve in solvers.items()]:
+        for gap, timing in own.items():
+            row(f"{side}², gap {gap:g}", report["atoms"], timing, peer)
+
+
+def mri() -> None:
+    from matplotlib.cbook import get_sample_data
+
+    heading("Compressed sensing")
+    with get_sample_data("s1045.ima.gz") as file:
+        restore(np.frombuffer(file.read(), ">u2").reshape(256, 256))
+    restore(grey(CAMERA))
+
+
 def basis_pursuit(trials: int = 1000) -> None:
     """Not timed: compares the least ‖x‖₁ with that of HiGHS's vertex, solved for again in full precision."""
     worst, agreed = 0.0, 0
@@ -246,7 +313,8 @@ def basis_pursuit(trials: int = 1000) -> None:
 
 
 def main(options: list[str]) -> None:
-    tables = {"batches": batches, "dense": dense, "sparse": sparse, "nnls": non_negative, "exact": basis_pursuit}
+    tables = {"batches": batches, "dense": dense, "sparse": sparse, "nnls": non_negative}
+    tables |= {"mri": mri, "exact": basis_pursuit}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(tables)}; by default all")
     for table in parser.parse_args(options).tables or tables:

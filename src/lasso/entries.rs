@@ -2,6 +2,7 @@
 
 use super::settings::Settings;
 use super::solver::{Solver, Workspace};
+use crate::dictionary::Twins;
 use crate::error::require;
 use crate::fit::Fit;
 use crate::kernel::scaling::shifted;
@@ -21,8 +22,13 @@ fn with_solver<T: Scalar, R>(
             require(*weight == weights[first], "a weight", value, "the same throughout a group")?;
         }
     }
+    // A ridge makes twins share their coefficient, and the engine has dealt with those of unit atoms.
+    let kind = if settings.non_negative { Twins::PositiveMultiples } else { Twins::Multiples };
+    let has_ties = settings.ridge == 0.0 && !settings.on_unit_atoms && problem.groups.is_none();
+    let twins = if has_ties { problem.atoms.store.twins(kind)? } else { &[] };
     problem.scratch(|space: &mut Workspace<T>| {
         space.objective.set(settings, problem);
+        space.objective.bar_twins(twins);
         work(&mut Solver::new(settings, problem, space))
     })
 }
@@ -87,10 +93,16 @@ fn warm_up<T: Scalar>(solver: &mut Solver<T>) {
     fit.support.extend((0..atoms.count()).filter(|&atom| objective.prices[atom].wide().is_finite()));
     for given in start.chunks(atoms.count()).cycle().take(problem.goal.shape.signals) {
         fit.coefficients.extend(fit.support.iter().map(|&atom| {
-            let unit =
-                |x| Real::narrow(shifted(x, atoms.store.shift(atom) - problem.goal.shift) / atoms.gain(atom).wide());
-            let re = if objective.non_negative { given[atom].re.max(0.0) } else { given[atom].re };
-            T::from_parts(unit(re), unit(given[atom].im))
+            let narrow = |x: f64| Real::narrow(shifted(x, atoms.store.shift(atom) - problem.goal.shift));
+            let unit = |&member: &usize| given[member] / atoms.gain(atom).wide();
+            let unit = |member| T::from_parts(narrow(unit(member).re), narrow(unit(member).im));
+            let x = match atoms.store.reduced().map(|reduced| reduced.mixture(&atom)) {
+                Some((members, Some(weights))) => {
+                    members.iter().zip(weights).fold(T::zero(), |x, (member, w)| x + w.conjugate() * unit(member))
+                }
+                _ => unit(&atom),
+            };
+            if objective.non_negative && x.real().wide() < 0.0 { T::zero() } else { x }
         }));
     }
     fit.drop_up_to(0.0);

@@ -1,6 +1,8 @@
 //! The objective in a problem's own units: ½‖B − AX‖² + level·Ω(X) + ½·Σ ridgeⱼ‖xⱼ‖², where Ω sums
 //! over the candidates the norm of their coefficients, each times its atom's price.
 
+use std::collections::BTreeMap;
+
 use super::settings::Settings;
 use crate::Scalar;
 use crate::kernel::scaling::shifted;
@@ -76,6 +78,17 @@ impl<T: Scalar> Objective<T> {
             self.ridges.extend((0..atoms.count()).map(finite));
         }
         self.non_negative = settings.non_negative;
+    }
+
+    /// Of atoms that are multiples of each other, allows only the cheapest, and of equals the first.
+    pub fn bar_twins(&mut self, pairs: &[(usize, usize)]) {
+        let mut cheapest = BTreeMap::new();
+        for &(later, first) in pairs {
+            let best = cheapest.entry(first).or_insert(first);
+            let is_cheaper = self.prices[later].wide() < self.prices[*best].wide() * (1.0 - 16.0 * T::EPS);
+            let barred = if is_cheaper { std::mem::replace(best, later) } else { later };
+            self.prices[barred] = Real::narrow(f64::INFINITY);
+        }
     }
 
     /// Bars all atoms but these.

@@ -3,9 +3,11 @@
 use num_complex::Complex;
 
 use super::settings::Settings;
+use crate::engine::Job;
+use crate::error::require;
 use crate::kernel::Real;
 use crate::plan::Profile;
-use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar, Signal};
+use crate::{AnySelector, BasisSelector, Dictionary, Error, Fit, Problem, Request, Scalar, Selection, Signal, Stop};
 
 /// The Lasso and basis pursuit: the global minimum of
 ///
@@ -13,7 +15,7 @@ use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar, Si
 ///
 /// Unlike every other selector, it penalizes the coefficients of the columns **as given**, so a longer
 /// column is cheaper. With groups, or in a joint selection, |xⱼ| is the norm of a group's or an atom's
-/// coefficients. As λ falls the solutions form a path, and the [`Stop`](crate::Stop) names a point on it:
+/// coefficients. As λ falls the solutions form a path, and the [`Stop`] names a point on it:
 ///
 /// | stop | the answer |
 /// |---|---|
@@ -24,7 +26,7 @@ use crate::{AnySelector, BasisSelector, Error, Fit, Problem, Request, Scalar, Si
 ///
 /// An active-set method solves one real signal to rounding error, unless an iteration is much faster.
 /// Either way [`Termination::Converged`](crate::Termination::Converged) means that the
-/// [duality gap](crate::Selection::duality_gap) is within [`gap`](Self::gap) times the objective.
+/// [duality gap](Selection::duality_gap) is within [`gap`](Self::gap) times the objective.
 ///
 /// | parameter | default |
 /// |---|---|
@@ -93,6 +95,53 @@ impl Lasso {
     #[must_use]
     pub fn max_iterations(self, iterations: usize) -> Self {
         Self(Settings { max_iterations: iterations, ..self.0 })
+    }
+
+    /// The whole path, from the empty fit down to the `stop`; `Tol(0.0)` follows it to its end.
+    ///
+    /// For one real signal these are its knots, between which the coefficients are linear in
+    /// [λ](Selection::penalty). Complex atoms, groups and large sparse or matrix-free dictionaries get a
+    /// grid on which λ falls by a fifth at each step.
+    ///
+    /// ```
+    /// use basis_selection::{Dictionary, Lasso, Stop};
+    ///
+    /// let path = Lasso::default().path(&Dictionary::identity(2)?, [3.0, -1.0], Stop::Tol(0.0))?;
+    /// assert_eq!(Vec::from_iter(path.iter().filter_map(|fit| fit.penalty()).map(f64::round)), [3.0, 1.0, 0.0]);
+    /// assert_eq!(path[1].support(), [0]);
+    /// # Ok::<(), basis_selection::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`select`](BasisSelector::select).
+    pub fn path<T: Scalar>(
+        &self,
+        dict: &Dictionary<T>,
+        signal: impl Signal<T>,
+        stop: Stop,
+    ) -> Result<Vec<Selection<T>>, Error> {
+        let fits = T::lasso().path(&self.0, &Job::new(self.erased(), dict, stop), signal.samples(), None)?;
+        Ok(fits.into_iter().map(|fit| Selection { fit, atoms: dict.atom_count() }).collect())
+    }
+
+    /// The solution for each of the `penalties`, in their order. Each is started from that of the next larger.
+    ///
+    /// # Errors
+    /// As for [`select`](BasisSelector::select), or if a penalty is negative or NaN.
+    pub fn path_at<T: Scalar>(
+        &self,
+        dict: &Dictionary<T>,
+        signal: impl Signal<T>,
+        penalties: &[f64],
+    ) -> Result<Vec<Selection<T>>, Error> {
+        for (index, lambda) in penalties.iter().enumerate() {
+            require(*lambda >= 0.0, "a penalty", format_args!("{lambda} at index {index}"), "zero or positive")?;
+        }
+        let job = Job::new(self.erased(), dict, Stop::Penalty(0.0));
+        let mut fits = T::lasso().path(&self.0, &job, signal.samples(), Some(penalties))?;
+        // A zero signal gets one fit for all.
+        fits.resize(penalties.len(), fits.first().cloned().unwrap_or_default());
+        Ok(fits.into_iter().map(|fit| Selection { fit, atoms: dict.atom_count() }).collect())
     }
 }
 

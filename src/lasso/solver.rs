@@ -56,7 +56,7 @@ pub struct Solver<'a, T: Scalar> {
 impl<'a, T: Scalar> Solver<'a, T> {
     /// For the objective in the workspace.
     pub fn new(settings: &'a Settings, problem: &'a Problem<'a, T>, space: &'a mut Workspace<T>) -> Self {
-        let table = problem.gram.filter(|&gram| plan::uses_table(problem, gram));
+        let table = problem.gram.filter(|_| plan::uses_table(problem));
         space.whole.clear();
         space.packed.clear();
         space.written.clear();

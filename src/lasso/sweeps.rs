@@ -83,7 +83,13 @@ impl<T: Scalar> Written<T> {
 
     fn columns<'a>(&'a mut self, problem: &Problem<'a, T>, members: &[usize]) -> Result<Vec<Column<'a, T>>, Error> {
         let atoms = problem.atoms;
-        //SPARSE
+        if let Some(sparse) = atoms.nonzeros() {
+            let column = |&atom: &usize| {
+                let (rows, values) = sparse.column(atom);
+                Column { rows: Rows::Listed(rows), values, gain: atoms.gain(atom), overlaps: sparse.overlaps(atom) }
+            };
+            return Ok(members.iter().map(column).collect());
+        }
         if let (Some(dense), None) = (atoms.store.dense(), atoms.mask) {
             let column = |&atom: &usize| {
                 let values = dense.columns().column(atom);

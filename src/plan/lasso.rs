@@ -49,8 +49,7 @@ fn is_linear<T: Scalar>(problem: &Problem<T>) -> bool {
     !T::COMPLEX && problem.goal.shape.signals == 1 && problem.groups.is_none()
 }
 
-pub fn uses_table<T: Scalar>(problem: &Problem<T>, gram: Gram<T>) -> bool {
-    let _ = gram;
+pub fn uses_table<T: Scalar>(problem: &Problem<T>) -> bool {
     is_linear(problem) && problem.correlations.is_some()
 }
 
@@ -99,10 +98,15 @@ pub fn method<T: Scalar>(
         return Method::ActiveSet;
     }
     let first = |candidate: &usize| problem.members(candidate)[0];
-    let span = |atom| if atoms.mask.is_some() { rows } else { atoms.store.span(atom).len() };
+    let span = |atom| match atoms.nonzeros() {
+        Some(sparse) => 2 * sparse.column(atom).0.len(),
+        None if atoms.mask.is_some() => rows,
+        None => atoms.store.span(atom).len(),
+    };
     let entries = set.iter().map(|candidate| span(first(candidate))).sum::<usize>() / len;
     let width = atoms.count().div_ceil(problem.goal.choices);
-    if atoms.store.dense().is_none() && entries > 256 && support().max(len / 2) * width * entries > MOST_WRITTEN {
+    let is_stored = atoms.store.dense().is_some() || atoms.nonzeros().is_some();
+    if !is_stored && entries > 256 && support().max(len / 2) * width * entries > MOST_WRITTEN {
         return Method::Proximal;
     }
     if !is_linear(problem) || len > MOST_PACKED.0 || len * rows > MOST_PACKED.1 {

@@ -411,3 +411,104 @@ fn bad_settings_name_their_place() {
     assert!(refusal(Lasso::default().gap(f64::NAN)).contains("gap"));
     assert!(refusal(Lasso::default().max_iterations(0)).contains("max_iterations"));
 }
+
+fn groups_are_penalized_as_given<T: Scalar>() {
+    for seed in 0..8 {
+        let (mut a, b) = regression::<T>(20, 36, [1, 3][seed as usize / 4], seed);
+        a.set_column(4, &(a.column(3) * scalar::<T>(2.0)));
+        let weights = (0..36).map(|j| [1.0, 2.0, 0.5][j / 3 % 3]).collect();
+        let case = Case { width: 3, weights, ridge: (seed & 2) as f64, ..Case::new(&a, b.as_slice()) };
+        let dict = Dictionary::new(a).unwrap().with_groups(&Vec::from_iter((0..36).map(|j| j / 3))).unwrap();
+        let select = |lasso: Lasso, stop| lasso.select_joint(&dict, &b, stop).unwrap();
+        for stop in [Stop::Penalty(0.05 * case.highest_penalty()), Stop::RelTol(0.4), Stop::Sparsity(3)] {
+            let fit = select(case.lasso(), stop);
+            let breach = case.breach(fit.to_dense().as_slice(), fit.penalty().unwrap());
+            assert!(breach <= allowed::<T>(false), "seed {seed}, {stop:?}: {breach:e}");
+            assert!(stop != Stop::Sparsity(3) || fit.support().len() == 9);
+            let warm =
+                select(case.lasso().start(fit.to_dense().as_slice()).gap(1e-3), Stop::Penalty(fit.penalty().unwrap()));
+            assert!(warm.iterations() <= 10, "seed {seed}, {stop:?}: {}", warm.iterations());
+        }
+        let unequal =
+            Lasso::default().weights(Vec::from_iter((0..36).map(f64::from))).select_joint(&dict, &b, Stop::Auto);
+        assert!(unequal.unwrap_err().to_string().contains("for atom 1"));
+    }
+}
+
+fn a_sparse_matrix_with_an_intercept_meets_the_conditions<T: Scalar>() {
+    let mut rng = rng(0);
+    let mut a =
+        gaussian::<T>(1100, 1000, &mut rng).map(|x| if rng.random_bool(0.01) { x + T::one() } else { T::zero() });
+    a.column_mut(0).fill(T::one());
+    let b = (sparse_signals(&a, 100, 1, &mut rng) + gaussian::<T>(1100, 1, &mut rng)).add_scalar(scalar(3.0));
+    let mut case = Case::new(&a, b.as_slice());
+    let dict = Dictionary::from_csc(nalgebra_sparse::CscMatrix::from(&a)).unwrap();
+    for dict in [dict.clone(), dict.with_fixed(&[0]).unwrap()] {
+        for stop in [Stop::Penalty(20.0), Stop::Penalty(0.5), Stop::RelTol(0.25), Stop::Auto] {
+            let fit = Lasso::default().select(&dict, b.as_slice(), stop).unwrap();
+            let breach = case.breach(fit.to_dense().as_slice(), fit.penalty().unwrap());
+            assert!(breach <= allowed::<T>(false) && fit.support().len() > 5, "{stop:?}: {breach:e}");
+        }
+        case.weights[0] = 0.0;
+    }
+}
+
+fn the_path_holds_the_solution_for_each_penalty<T: Scalar>() {
+    for seed in 0..6 {
+        let (a, b) = regression::<T>(12, [24, 8][seed as usize / 4], 1, seed);
+        let (case, dict) = (Case::new(&a, b.as_slice()), Dictionary::new(a).unwrap());
+        let (highest, is_real) = (case.highest_penalty(), parts::<T>() == 1);
+        let stop = if is_real { Stop::Tol(0.0) } else { Stop::Penalty(0.01 * highest) };
+        let path = Lasso::default().path(&dict, b.as_slice(), stop).unwrap();
+        assert!(path[0].support().is_empty() && (path[0].penalty().unwrap() / highest - 1.0).abs() < 1e3 * eps::<T>());
+        assert!(path.len() > 8 && (!is_real || path[path.len() - 1].penalty() == Some(0.0)));
+        for pair in path.windows(2) {
+            let [high, low] = [0, 1].map(|i| pair[i].penalty().unwrap());
+            assert!(high > low && case.breach(pair[1].to_dense().as_slice(), low) <= allowed::<T>(true), "seed {seed}");
+            // No knot is missed.
+            let midway = (pair[0].to_dense() + pair[1].to_dense()) * scalar::<T>(0.5);
+            assert!(
+                !is_real || case.breach(midway.as_slice(), 0.5 * (high + low)) <= 10.0 * allowed::<T>(true),
+                "seed {seed}"
+            );
+        }
+        let penalties = [0.01, 0.5, 2.0, 0.1].map(|share| share * highest);
+        for (fit, lambda) in Lasso::default().path_at(&dict, b.as_slice(), &penalties).unwrap().iter().zip(penalties) {
+            assert!(case.breach(fit.to_dense().as_slice(), lambda) <= allowed::<T>(true), "seed {seed}");
+        }
+    }
+}
+
+fn of_twins_the_cheapest_and_then_the_first_is_used<T: Scalar>() {
+    let (h, b) = regression::<T>(20, 30, 1, 0);
+    let (factors, stop) = ([1.0, -1.0, 2.54, 2.54], Stop::RelTol(0.1));
+    let twins = |copies: usize| {
+        Dictionary::new(DMatrix::from_fn(20, 30 * copies, |i, j| h[(i, j % 30)] * scalar(factors[j / 30]))).unwrap()
+    };
+    let [alone, equal, longer] =
+        [1, 2, 4].map(|copies| Lasso::default().select(&twins(copies), b.as_slice(), stop).unwrap());
+    assert_eq!(equal.support(), alone.support());
+    assert_eq!(longer.support(), Vec::from_iter(alone.support().iter().map(|atom| atom + 60)));
+}
+
+for_all_scalars!(
+    groups_are_penalized_as_given,
+    a_sparse_matrix_with_an_intercept_meets_the_conditions,
+    the_path_holds_the_solution_for_each_penalty,
+    of_twins_the_cheapest_and_then_the_first_is_used,
+);
+
+/// Complex atoms a sixteenth of a bin apart are the hard case for coordinate descent.
+#[test]
+fn a_fine_grid_of_tones_converges() {
+    let dict = Dictionary::<Wide>::dft(32, 512).unwrap();
+    for seed in 0..5 {
+        let b =
+            dict.column(80).unwrap() + dict.column(91).unwrap() + gaussian::<Wide>(32, 1, &mut rng(seed)).scale(0.02);
+        let case = Case::new(&dict.to_matrix(), b.as_slice());
+        let lambda = 0.005 * case.highest_penalty();
+        let fit = Lasso::default().select(&dict, &b, Stop::Penalty(lambda)).unwrap();
+        println!("{} sweeps, {} atoms, {:?}", fit.iterations(), fit.support().len(), fit.duality_gap());
+        assert!(fit.termination() == Termination::Converged && case.breach(fit.to_dense().as_slice(), lambda) < 1e-7);
+    }
+}
