@@ -1,5 +1,7 @@
 //! The ways into the solver: for [`Lasso`](super::Lasso), for its path, and for other selectors.
 
+use num_complex::Complex;
+
 use super::settings::Settings;
 use super::solver::{Solver, Workspace};
 use crate::dictionary::Twins;
@@ -92,18 +94,15 @@ fn warm_up<T: Scalar>(solver: &mut Solver<T>) {
     let (objective, mut fit) = (&solver.space.objective, Fit::default());
     fit.support.extend((0..atoms.count()).filter(|&atom| objective.prices[atom].wide().is_finite()));
     for given in start.chunks(atoms.count()).cycle().take(problem.goal.shape.signals) {
-        fit.coefficients.extend(fit.support.iter().map(|&atom| {
-            let narrow = |x: f64| Real::narrow(shifted(x, atoms.store.shift(atom) - problem.goal.shift));
-            let unit = |&member: &usize| given[member] / atoms.gain(atom).wide();
-            let unit = |member| T::from_parts(narrow(unit(member).re), narrow(unit(member).im));
-            let x = match atoms.store.reduced().map(|reduced| reduced.mixture(&atom)) {
-                Some((members, Some(weights))) => {
-                    members.iter().zip(weights).fold(T::zero(), |x, (member, w)| x + w.conjugate() * unit(member))
-                }
-                _ => unit(&atom),
-            };
-            if objective.non_negative && x.real().wide() < 0.0 { T::zero() } else { x }
-        }));
+        let scaled = |(atom, x): (usize, &Complex<f64>)| {
+            let re = if objective.non_negative { x.re.max(0.0) } else { x.re };
+            let base = atoms.store.reduced().map_or(atoms.store, |reduced| &reduced.base);
+            let [re, im] = [re, x.im].map(|x| Real::narrow(shifted(x, base.shift(atom) - problem.goal.shift)));
+            T::from_parts(re, im)
+        };
+        let mut x: Vec<T> = given.iter().enumerate().map(scaled).collect();
+        atoms.store.reduced().inspect(|reduced| reduced.to_working(&mut x));
+        fit.coefficients.extend(fit.support.iter().map(|&atom| x[atom].unscale(atoms.gain(atom))));
     }
     fit.drop_up_to(0.0);
     let is_sane = vector::norm(&fit.coefficients) < problem.goal.norm / T::EPS.sqrt();

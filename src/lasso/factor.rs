@@ -6,6 +6,8 @@
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Real, padded, vectorized};
 
+const PANEL: usize = 32;
+
 #[derive(Default)]
 pub struct InverseFactor<R: Real> {
     /// M, with a row per atom, in columns that are zero from row `len` to `stride`.
@@ -32,8 +34,13 @@ impl<R: Real> InverseFactor<R> {
     pub fn solve(&mut self, g: &[R], out: &mut Buffer<R>) -> f64 {
         let columns = Columns { data: &self.entries[..], rows: self.height(), stride: self.stride };
         self.weights.resize(self.len, R::zero());
-        vector::correlate(columns, &g[..columns.rows], &mut self.weights);
-        vector::add_combination(out.filled(columns.rows, R::zero()), columns, None, &self.weights);
+        out.filled(columns.rows, R::zero());
+        // Each panel serves both products while it is in cache.
+        for (panel, weights) in self.weights.chunks_mut(PANEL).enumerate() {
+            let columns = Columns { data: &columns.data[panel * PANEL * self.stride..], ..columns };
+            vector::correlate(columns, &g[..columns.rows], weights);
+            vector::add_combination(out, columns, None, weights);
+        }
         vector::energy(&self.weights)
     }
 

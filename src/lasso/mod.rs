@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`active`] | one real signal, exactly: on the dictionary's table or on a [`packed`] working set |
 //! | [`sweeps`] | complex atoms, groups, snapshots, sparse columns, and large supports that it solves quickly |
+//! | [`newton`] | complex atoms, groups and snapshots on which sweeps are slow |
 //! | [`proximal`] | large transforms |
 
 mod active;
@@ -11,6 +12,7 @@ mod compiled;
 mod entries;
 mod factor;
 mod leap;
+mod newton;
 mod objective;
 mod packed;
 mod point;

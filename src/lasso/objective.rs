@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use nalgebra::ComplexField;
+
 use super::settings::Settings;
 use crate::Scalar;
 use crate::kernel::scaling::shifted;
@@ -183,6 +185,19 @@ impl<T: Scalar> Objective<T> {
             let (_, b, damping) = terms(x, atom);
             scale(x, atom, if b > 0.0 { t / (t + b) } else { 1.0 } / damping);
         }
+    }
+
+    /// [`Self::shrink`] for every candidate, with a step of `step` times each atom's share.
+    pub fn shrink_all(&self, problem: &Problem<T>, x: &mut [T], level: f64, step: f64, shares: &[T::Part]) {
+        if problem.groups.is_some() || x.len() > shares.len() || !self.ridges.is_empty() || self.non_negative {
+            let step = |atom: usize| step * shares[atom].wide();
+            return (0..problem.goal.choices).for_each(|group| self.shrink(problem.members(&group), x, level, step));
+        }
+        let [level, one, zero] = [step * level, 1.0, 0.0].map(T::Part::narrow);
+        vectorized!(_ => for (x, (&share, &price)) in x.iter_mut().zip(shares.iter().zip(self.prices.iter())) {
+            let kept = one - level * share * price / ComplexField::sqrt(x.modulus_squared());
+            *x = x.scale(if kept > zero { kept } else { zero });
+        })
     }
 
     /// Judges `x`, given its residual's norm and correlations `c`, which are known to within the `noise`.

@@ -75,9 +75,7 @@ impl<T: Scalar> Proximal<T> {
                 let (terms, step) = (from.iter().zip(slope).zip(shares), T::Part::narrow(step));
                 vectorized!(_ => x.iter_mut().zip(terms).for_each(|(x, ((&from, slope), &share))| *x = from + slope.scale(step * share)));
             }
-            for candidate in 0..problem.goal.choices {
-                objective.shrink(problem.members(&candidate), &mut point.x, level, |atom| step * shares[atom].wide());
-            }
+            objective.shrink_all(problem, &mut point.x, level, step, shares);
             point.store(problem, fit);
             problem.atoms.correlate(&point.residual, &mut point.c);
 

@@ -7,7 +7,9 @@ use crate::engine::Job;
 use crate::error::require;
 use crate::kernel::Real;
 use crate::plan::Profile;
-use crate::{AnySelector, BasisSelector, Dictionary, Error, Fit, Problem, Request, Scalar, Selection, Signal, Stop};
+use crate::{
+    AnySelector, BasisSelector, Dictionary, Error, Fit, Problem, Request, Scalar, Selection, Signal, Stop, Watch,
+};
 
 /// The Lasso and basis pursuit: the global minimum of
 ///
@@ -46,34 +48,34 @@ use crate::{AnySelector, BasisSelector, Dictionary, Error, Fit, Problem, Request
 /// assert_eq!(fit.duality_gap(), Some(0.0));
 /// # Ok::<(), basis_selection::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Lasso(Settings);
+#[derive(Clone, Debug, Default)]
+pub struct Lasso(Settings, Option<Watch>);
 
 impl Lasso {
     /// Gives each column its wⱼ. Zero leaves it unpenalized, and infinity rules it out. The columns of a
     /// group must have equal weights; the root of the group's size is a common choice.
     #[must_use]
     pub fn weights(self, weights: impl Signal<f64>) -> Self {
-        Self(Settings { weights: Some(weights.samples().into()), ..self.0 })
+        Self(Settings { weights: Some(weights.samples().into()), ..self.0 }, self.1)
     }
 
     /// Sets ρ, which makes this the elastic net: correlated columns then share their coefficients.
     #[must_use]
     pub fn ridge(self, ridge: f64) -> Self {
-        Self(Settings { ridge, ..self.0 })
+        Self(Settings { ridge, ..self.0 }, self.1)
     }
 
     /// Requires x ≥ 0, for real scalars and no groups. With `Penalty(0.0)` it is non-negative least squares.
     #[must_use]
     pub fn non_negative(self) -> Self {
-        Self(Settings { non_negative: true, ..self.0 })
+        Self(Settings { non_negative: true, ..self.0 }, self.1)
     }
 
     /// Returns the least-squares fit on the Lasso's support, which undoes the shrinkage. The penalty
     /// and the gap that are reported remain those of the Lasso.
     #[must_use]
     pub fn refit(self) -> Self {
-        Self(Settings { refit: true, ..self.0 })
+        Self(Settings { refit: true, ..self.0 }, self.1)
     }
 
     /// Starts the solve for a `Stop::Penalty` from these coefficients, one per column, such as those of
@@ -82,26 +84,32 @@ impl Lasso {
     #[must_use]
     pub fn start<T: Scalar>(self, guess: impl Signal<T>) -> Self {
         let widen = |x: &T| Complex::new(x.real().wide(), x.imaginary().wide());
-        Self(Settings { start: Some(guess.samples().iter().map(widen).collect()), ..self.0 })
+        Self(Settings { start: Some(guess.samples().iter().map(widen).collect()), ..self.0 }, self.1)
     }
 
     /// An iteration ends when the duality gap, less its rounding error, is at most `share` times the objective.
     #[must_use]
     pub fn gap(self, share: f64) -> Self {
-        Self(Settings { gap: Some(share), ..self.0 })
+        Self(Settings { gap: Some(share), ..self.0 }, self.1)
     }
 
     /// Limits the sweeps, or the proximal steps, for any one λ.
     #[must_use]
     pub fn max_iterations(self, iterations: usize) -> Self {
-        Self(Settings { max_iterations: iterations, ..self.0 })
+        Self(Settings { max_iterations: iterations, ..self.0 }, self.1)
+    }
+
+    /// As [`BasisSelector::watched`], but still a `Lasso`, so that its paths can be watched too.
+    #[must_use]
+    pub fn watched(&self, watch: &Watch) -> Self {
+        Self(self.0.clone(), Some(watch.clone()))
     }
 
     /// The whole path, from the empty fit down to the `stop`; `Tol(0.0)` follows it to its end.
     ///
     /// For one real signal these are its knots, between which the coefficients are linear in
     /// [λ](Selection::penalty). Complex atoms, groups and large sparse or matrix-free dictionaries get a
-    /// grid on which λ falls by a fifth at each step.
+    /// grid on which λ falls by a fifth at each step, or on large problems by two fifths.
     ///
     /// ```
     /// use basis_selection::{Dictionary, Lasso, Stop};
@@ -151,7 +159,8 @@ impl BasisSelector for Lasso {
     }
 
     fn erased(&self) -> AnySelector {
-        AnySelector::new(self.clone())
+        let plain = AnySelector::new(Self(self.0.clone(), None));
+        self.1.as_ref().map_or_else(|| plain.clone(), |watch| plain.watched(watch))
     }
 
     fn check(&self, request: &Request) -> Result<(), Error> {

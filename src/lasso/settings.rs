@@ -7,7 +7,7 @@ use num_complex::Complex;
 use crate::error::{require, require_fit};
 use crate::{Error, Request};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     pub weights: Option<Arc<[f64]>>,
     pub ridge: f64,

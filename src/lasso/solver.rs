@@ -6,6 +6,7 @@
 use bytemuck::cast_slice;
 
 use super::active::{ActiveSet, Terms};
+use super::newton;
 use super::objective::{Certificate, Objective};
 use super::packed::Packed;
 use super::point::{self, Point, WorkingSet};
@@ -16,7 +17,7 @@ use super::sweeps::{Descent, Effort, Written};
 use crate::dictionary::Gram;
 use crate::fit::Fit;
 use crate::kernel::{Buffer, Real, vector};
-use crate::plan::lasso::{self as plan, Method};
+use crate::plan::lasso::{self as plan, History, Method};
 use crate::problem::Problem;
 use crate::{Error, Scalar};
 
@@ -157,7 +158,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
                 stalls + 1
             };
             best = if stage > level { best } else { (best.0.min(value), best.1.min(gap)) };
-            let is_stuck = stalls > if self.is_exact { 1 } else { 40 };
+            let is_stuck = stalls > if self.is_exact || last == Some(Method::Newton) { 2 } else { 40 };
             if (is_solved && (last.is_some() || fit.support.is_empty()))
                 || is_stuck
                 || spent >= self.settings.max_iterations
@@ -174,16 +175,16 @@ impl<'a, T: Scalar> Solver<'a, T> {
             } else {
                 level
             };
-            let mut set = point.working_set(problem, objective, stage);
-            let method = match last {
-                Some(Method::Proximal) => Method::Proximal,
-                _ => {
-                    let runs =
-                        || if stage > level { point.working_set(problem, objective, level).runs } else { set.runs };
-                    plan::method(problem, &set.candidates, || set.used + runs(), self.insists, self.is_stubborn)
-                }
-            };
-            set.violators += if stage > level { set.used } else { 0 };
+            let (mut set, mut method) = (WorkingSet::default(), Method::Proximal);
+            if last != Some(Method::Proximal) {
+                set = point.working_set(problem, objective, stage);
+                let runs = || if stage > level { point.working_set(problem, objective, level).runs } else { set.runs };
+                let has_price = |candidate| objective.prices[problem.members(candidate)[0]].wide() > 0.0;
+                let is_smooth = level > 0.0 && !objective.non_negative && set.candidates.iter().all(has_price);
+                let history = History { insists: self.insists, is_stubborn: self.is_stubborn, is_smooth };
+                method = plan::method(problem, &set.candidates, || set.used + runs(), history);
+                set.violators += if stage > level { set.used } else { 0 };
+            }
             let share = if aim * value < gap { 0.5 * aim * value / gap } else { 0.5 };
             self.improve(problem, method, &set, stage, share, self.settings.max_iterations - spent)?;
             last = Some(method);
@@ -221,6 +222,10 @@ impl<'a, T: Scalar> Solver<'a, T> {
                     Descent::new(problem, objective, written, &set.candidates, level)?.run(point, &effort)?;
                 fit.trace.iterations += sweeps;
                 self.is_stubborn |= gave_up;
+            }
+            Method::Newton => {
+                fit.trace.iterations +=
+                    plan::SWEEPS_PER_NEWTON_STEP * newton::improve(problem, objective, &set.candidates, level, point)?;
             }
             Method::Proximal => {
                 for _ in 0..limit.min(plan::STEPS_PER_ROUND) {

@@ -12,8 +12,6 @@ use crate::problem::auto::{Milestone, Review};
 use crate::problem::{Basis, Goal, Problem};
 use crate::{Error, Scalar, Termination, local};
 
-/// Where the path has no knots, each level is this share of the one before.
-const GRID: f64 = 0.8;
 /// The gap that is good enough to see which way a search must go.
 const ROUGH: f64 = 1e-3;
 
@@ -23,7 +21,11 @@ pub type Visitor<'v, T> = &'v mut dyn FnMut(&mut Solver<T>) -> Result<bool, Erro
 impl<T: Scalar> Solver<'_, T> {
     /// The gap to aim for. A small problem can afford more digits than the default bound.
     pub fn aim(&self) -> f64 {
-        self.settings.gap.unwrap_or(if plan::is_small(self.problem) { 1e-12 } else { Settings::GAP })
+        self.settings.gap.unwrap_or(if plan::is_small(self.problem) || self.settings.on_unit_atoms {
+            1e-12
+        } else {
+            Settings::GAP
+        })
     }
 
     fn count(&self) -> usize {
@@ -62,7 +64,8 @@ impl<T: Scalar> Solver<'_, T> {
         let lowest = self.space.objective.lowest_level(point::noise(self.problem, &self.fit));
         let (mut above, mut least_step) = (self.problem.empty_fit(), T::EPS);
         while self.level > floor && self.fit.residual > tolerance && self.count() <= goal.budget {
-            let (knot, past) = if has_knots { self.next_knot() } else { (self.level, GRID * self.level) };
+            let (knot, past) =
+                if has_knots { self.next_knot() } else { (self.level, plan::grid(self.problem) * self.level) };
             let (mut upper, knot) = (self.level, knot.min(self.level));
             if let Some(visit) = visitor.as_mut().filter(|_| knot > floor.max(lowest)) {
                 if knot < upper {
@@ -152,7 +155,7 @@ impl<T: Scalar> Solver<'_, T> {
             let share = if self.is_exact { 1e-12 } else { 0.5 * self.aim().max(1e-10) };
             // Where rounding errors blur the residual, the window widens until it is hit.
             let window =
-                (share * tolerance).max(tolerance.min(8.0 * rounding)) * 2.0_f64.powi((attempt - 20).max(0)).min(1e30);
+                (share * tolerance).max(tolerance.min(8.0 * rounding)) * 4.0_f64.powi((attempt - 16).max(0)).min(1e30);
             let (target, is_accurate) =
                 ((tolerance - 0.5 * window).max(0.5 * tolerance), self.is_exact || aim <= self.aim());
             if residual <= tolerance && residual >= tolerance - window && is_accurate {
@@ -175,7 +178,7 @@ impl<T: Scalar> Solver<'_, T> {
                 if residual > target { secant.min(safe).max(0.1 * level) } else { secant.max(safe).min(10.0 * level) };
             let is_lost =
                 !(guess > lower && guess < upper) || (miss > 0.5 * last_miss && lower > 0.0 && upper.is_finite());
-            let next = match is_lost && (lower > 0.0 || level == 0.0) && upper.is_finite() && attempt < 20 {
+            let next = match is_lost && (lower > 0.0 || level == 0.0) && upper.is_finite() && attempt < 40 {
                 true => 0.5 * (lower + upper),
                 false => {
                     if is_lost {

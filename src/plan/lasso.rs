@@ -18,15 +18,29 @@ pub const SPARE_SWEEPS: usize = 2000;
 pub const STEPS_PER_ROUND: usize = 5;
 /// The most atoms, and entries, of a working set with a table.
 const MOST_PACKED: (usize, usize) = (4096, 1 << 25);
+/// The most atoms for Newton's method, and what one of its steps counts toward the limit on iterations.
+const MOST_NEWTON: usize = 600;
+pub const SWEEPS_PER_NEWTON_STEP: usize = 10;
 /// An operator's columns are written out while those of the expected support hold this many entries.
 const MOST_WRITTEN: usize = 1 << 22;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Method {
-    ActiveSet,
-    /// Coordinate descent, and the sweeps that cost as much as the active set, if that can be used.
+    /// Coordinate descent, and the sweeps that cost as much as one of the next two, if it can be used.
     Descent(Option<usize>),
+    ActiveSet,
+    Newton,
     Proximal,
+}
+
+/// What the solver knows beyond the shapes.
+pub struct History {
+    /// Whether the answer must be exact, if it can be.
+    pub insists: bool,
+    /// Whether coordinate descent has proved too slow.
+    pub is_stubborn: bool,
+    /// Whether Newton's method applies.
+    pub is_smooth: bool,
 }
 
 /// The atoms per block of the active set's scan. The larger the support, the more a pass costs, and the
@@ -65,7 +79,12 @@ pub fn may_leap<T: Scalar>(problem: &Problem<T>) -> bool {
 }
 
 pub fn is_small<T: Scalar>(problem: &Problem<T>) -> bool {
-    problem.signals.len().saturating_mul(problem.atoms.count()) <= 1 << 16
+    problem.signals.len().saturating_mul(problem.atoms.count()) <= 1 << 18
+}
+
+/// Where the path has no knots, each level is this share of the one before.
+pub fn grid<T: Scalar>(problem: &Problem<T>) -> f64 {
+    if is_small(problem) { 0.8 } else { 0.6 }
 }
 
 /// Whether Gram-Schmidt on this many atoms is cheap.
@@ -90,8 +109,7 @@ pub fn method<T: Scalar>(
     problem: &Problem<T>,
     set: &[usize],
     support: impl FnOnce() -> usize,
-    insists: bool,
-    is_stubborn: bool,
+    History { insists, is_stubborn, is_smooth }: History,
 ) -> Method {
     let (atoms, rows, len) = (problem.atoms, problem.atoms.rows(), set.len().max(1));
     if insists && can_be_exact(problem) {
@@ -100,8 +118,7 @@ pub fn method<T: Scalar>(
     let first = |candidate: &usize| problem.members(candidate)[0];
     let span = |atom| match atoms.nonzeros() {
         Some(sparse) => 2 * sparse.column(atom).0.len(),
-        None if atoms.mask.is_some() => rows,
-        None => atoms.store.span(atom).len(),
+        None => atoms.store.span(atom).len().min(rows),
     };
     let entries = set.iter().map(|candidate| span(first(candidate))).sum::<usize>() / len;
     let width = atoms.count().div_ceil(problem.goal.choices);
@@ -109,7 +126,12 @@ pub fn method<T: Scalar>(
     if !is_stored && entries > 256 && support().max(len / 2) * width * entries > MOST_WRITTEN {
         return Method::Proximal;
     }
-    if !is_linear(problem) || len > MOST_PACKED.0 || len * rows > MOST_PACKED.1 {
+    let size = len * width;
+    if !is_linear(problem) && is_smooth && size <= MOST_NEWTON && size * rows <= MOST_WRITTEN {
+        let signals = problem.goal.shape.signals;
+        let sweeps = size * (rows + 6 * (size + signals)) / ((entries + 40) * signals) + 20;
+        return if is_stubborn { Method::Newton } else { Method::Descent(Some(sweeps)) };
+    } else if !is_linear(problem) || len > MOST_PACKED.0 || len * rows > MOST_PACKED.1 {
         return Method::Descent(None);
     }
     let cost = len * (rows + len * (rows + len) / 16);
