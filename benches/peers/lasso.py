@@ -229,7 +229,7 @@ class Reached(Exception):
     """Ends a peer's run from inside its operator."""
 
 
-def spied(name: str, solve: Callable[[Any], object], operator: Any, judge: Callable[..., float], best: float) -> Timing:
+def spied(name: str, solve: Callable[[Any], object], operator: Any, judge: Any, best: float, cap: float) -> Timing:
     """The peer's time until it first applies the operator to coefficients that are accurate enough."""
     import pylops
 
@@ -240,7 +240,7 @@ def spied(name: str, solve: Callable[[Any], object], operator: Any, judge: Calla
         image, start = operator @ codes, time.perf_counter()
         least = min(least, judge(codes, image))
         spying += time.perf_counter() - start
-        if least <= best * (1 + ACCURACY) or start - began > 4 * LONGEST_RUN:
+        if least <= best * (1 + ACCURACY) or start - began - spying > cap:
             raise Reached
         return image
 
@@ -267,17 +267,27 @@ def restore(picture: Array, penalty: float = 0.003, levels: int = 4) -> None:
         return 0.5 * np.linalg.norm(samples - image.ravel()) ** 2 + penalty * np.abs(codes).sum()
 
     inputs, own = {"signals": samples[:, None], "frequencies": np.array(np.divmod(chosen, side), np.uint64)}, {}
-    for gap in (1e-6, 1e-3):
+    # The default, and then the loosest gap that is accurate enough, as the peers are stopped.
+    for gap in (1e-6, 1e-2, 3e-3, 1e-3, 1e-4):
         report = call(["mri", side, levels, penalty, gap], inputs, complex)
         codes = wavelets @ report["output"].reshape(shape).T.ravel()
-        own[gap] = Timing("ours", report["seconds"], judge(codes, operator @ codes))
-        if gap == 1e-6:
-            best, sigma = own[gap].residual, np.linalg.norm(samples - operator @ codes)
+        timing = Timing("ours", report["seconds"], judge(codes, operator @ codes))
+        if not own:
+            best, sigma = timing.residual, np.linalg.norm(samples - operator @ codes)
+        if timing.residual <= best * (1 + ACCURACY):
+            own[gap] = timing
+        if len(own) == 2:
+            break
     solvers = {
-        "PyLops": lambda op: pylops.optimization.sparsity.fista(op, samples, niter=9999, eps=2 * penalty, alpha=1, tol=0),
+        "PyLops": lambda op: pylops.optimization.sparsity.fista(
+            op, samples, niter=9999, eps=2 * penalty, alpha=1, tol=0
+        ),
         "spgl1": lambda op: spgl1.spgl1(op, samples, sigma=sigma, iscomplex=True, opt_tol=1e-10, iter_lim=9999),
     }
-    for peer in [spied(name, solve, operator, judge, best) for name, solve in solvers.items()]:
+    cap = 6 * LONGEST_RUN
+    for name, solve in solvers.items():
+        peer = spied(name, solve, operator, judge, best, cap)
+        cap = min(cap, peer.seconds)
         for gap, timing in own.items():
             row(f"{side}², gap {gap:g}", report["atoms"], timing, peer)
 

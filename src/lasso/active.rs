@@ -39,18 +39,15 @@ impl<R: Real, G> Terms<'_, R, G> {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Member<R> {
-    pub slot: usize,
-    pub x: R,
-    /// The x that the correlations account for.
-    pub counted: R,
-    sign: R,
-}
-
 #[derive(Default)]
 pub struct ActiveSet<R: Real> {
-    pub members: Vec<Member<R>>,
+    /// The members, with their coefficients and signs.
+    pub slots: Vec<usize>,
+    pub x: Vec<R>,
+    signs: Vec<R>,
+    /// The x that the correlations account for, and x less that.
+    counted: Vec<R>,
+    pending: Vec<R>,
     /// Aᵀr for the counted coefficients, padded.
     pub c: Buffer<R>,
     /// The sum of the squared changes of x that `c` has followed, and so of its rounding errors over ε².
@@ -71,7 +68,8 @@ pub struct ActiveSet<R: Real> {
 
 impl<R: Real> ActiveSet<R> {
     pub fn clear(&mut self) {
-        self.members.clear();
+        self.slots.clear();
+        [&mut self.x, &mut self.signs, &mut self.counted, &mut self.pending].into_iter().for_each(Vec::clear);
         self.factor.clear();
         (self.travel, self.closest, self.steps, self.picks) = (0.0, 1.0, 0, None);
     }
@@ -81,9 +79,18 @@ impl<R: Real> ActiveSet<R> {
         self.gather(terms, slot);
         let remaining = self.distance(terms, slot);
         if remaining > 1e3 * R::EPS {
-            self.factor.push(&self.direction, remaining);
-            self.members.push(Member { slot, x, counted: R::zero(), sign: R::narrow(x.wide().signum()) });
+            self.push(slot, x, R::narrow(x.wide().signum()), remaining);
         }
+    }
+
+    /// Adds the atom whose coordinates are in `direction`.
+    fn push(&mut self, slot: usize, x: R, sign: R, remaining: f64) {
+        self.factor.push(&self.direction, remaining);
+        self.slots.push(slot);
+        self.x.push(x);
+        self.signs.push(sign);
+        self.counted.push(R::zero());
+        self.pending.push(x);
     }
 
     /// Minimizes over all slots; false if rounding errors keep it from ending.
@@ -96,13 +103,13 @@ impl<R: Real> ActiveSet<R> {
         // The least positive level keeps an infinite price infinite.
         let (bars, level) = (self.bars.reuse(len), R::narrow(terms.level.max(R::FAINTEST.powf(2.5))));
         vectorized!(_ => bars.iter_mut().zip(terms.prices).for_each(|(bar, &price)| *bar = price * level));
-        self.members.iter().for_each(|member| bars[member.slot] = R::narrow(f64::INFINITY));
+        self.slots.iter().for_each(|&slot| bars[slot] = R::narrow(f64::INFINITY));
         let mut corrections = 0;
         for _ in 0..plan::most_passes(len) {
             checkpoint()?;
             self.count(terms);
             let mut violators = std::mem::take(&mut self.violators);
-            let block = plan::block(len, if self.picks.is_some() { 0 } else { self.members.len() });
+            let block = plan::block(len, if self.picks.is_some() { None } else { Some(self.slots.len()) });
             scans::violators(&self.c, &self.bars, mirror, block, terms.noise, &mut violators);
             violators.sort_by(|a, b| b.score.total_cmp(&a.score));
             let is_balanced = self.is_balanced(terms);
@@ -121,7 +128,8 @@ impl<R: Real> ActiveSet<R> {
 
     /// A step of iterative refinement, for correlations that were just measured on the residual.
     pub fn refine<'a>(&mut self, terms: &Terms<R, impl Fn(usize) -> &'a [R]>) {
-        self.members.iter_mut().for_each(|member| member.counted = member.x);
+        self.counted.copy_from_slice(&self.x);
+        self.pending.fill(R::zero());
         self.bars.reuse(self.c.len());
         self.is_balanced(terms);
         self.rebalance(terms);
@@ -130,27 +138,30 @@ impl<R: Real> ActiveSet<R> {
 
     /// Brings the correlations up to date.
     fn count<'a>(&mut self, terms: &Terms<R, impl Fn(usize) -> &'a [R]>) {
-        for members in self.members.chunks_mut(4).filter(|four| four.iter().any(|member| member.x != member.counted)) {
-            let mut four = [((terms.gram)(members[0].slot), R::zero()); 4];
-            for (term, member) in four.iter_mut().zip(members) {
-                *term = ((terms.gram)(member.slot), member.x - std::mem::replace(&mut member.counted, member.x));
-                self.travel += term.1.power();
+        for (slots, changes) in self.slots.chunks(4).zip(self.pending.chunks(4)) {
+            let mut four = [((terms.gram)(slots[0]), R::zero()); 4];
+            for (term, (&slot, &change)) in four.iter_mut().zip(slots.iter().zip(changes)) {
+                *term = ((terms.gram)(slot), change);
             }
-            scans::subtract(&mut self.c, four);
+            if changes.iter().any(|change| *change != R::zero()) {
+                scans::subtract(&mut self.c, four);
+            }
         }
+        self.travel += vector::energy(&self.pending);
+        self.counted.copy_from_slice(&self.x);
+        self.pending.fill(R::zero());
     }
 
     /// Writes to `overlaps` by how much each member misses its equation; true if that is rounding error.
     fn is_balanced<G>(&mut self, terms: &Terms<R, G>) -> bool {
         refill(&mut self.overlaps, self.factor.height(), R::zero());
-        let (mut is_balanced, noise, resolution) = (true, R::narrow(terms.noise), R::narrow(8.0 * R::EPS));
-        let mut size = R::zero();
-        for (miss, &Member { slot, x, sign, .. }) in self.overlaps.iter_mut().zip(&self.members) {
+        let (mut is_balanced, limit) = (true, R::narrow(terms.noise + 8.0 * R::EPS * vector::norm(&self.x)));
+        for ((miss, &slot), (&x, &sign)) in
+            self.overlaps.iter_mut().zip(&self.slots).zip(self.x.iter().zip(&self.signs))
+        {
             *miss = self.c[slot] - terms.ridge(slot) * x - terms.bar(slot) * sign;
-            size += x * x;
+            is_balanced &= (*miss <= limit) & (-*miss <= limit);
         }
-        let limit = (noise + resolution * size.sqrt()).powi(2);
-        self.overlaps.iter().for_each(|&miss| is_balanced &= miss * miss <= limit);
         is_balanced
     }
 
@@ -167,12 +178,11 @@ impl<R: Real> ActiveSet<R> {
     /// Writes an atom's overlaps with the members, and returns its correlation with the present residual.
     #[inline]
     fn gather<'a>(&mut self, terms: &Terms<R, impl Fn(usize) -> &'a [R]>, slot: usize) -> f64 {
-        let (column, mut correlation) = ((terms.gram)(slot), self.c[slot]);
-        refill(&mut self.overlaps, self.factor.height(), R::zero());
-        for (overlap, member) in self.overlaps.iter_mut().zip(&self.members) {
-            *overlap = column[member.slot];
-            correlation -= *overlap * (member.x - member.counted);
-        }
+        let column = (terms.gram)(slot);
+        self.overlaps.clear();
+        self.overlaps.extend(self.slots.iter().map(|&member| column[member]));
+        let correlation = self.c[slot] - vector::dot(&self.overlaps, &self.pending);
+        self.overlaps.resize(self.factor.height(), R::zero());
         correlation.wide()
     }
 
@@ -217,20 +227,14 @@ impl<R: Real> ActiveSet<R> {
         }
         self.picks.iter_mut().for_each(|picks| picks.push((slot, gain)));
         self.closest = self.closest.min(remaining);
-        self.factor.push(&self.direction, remaining);
-        self.members.push(Member { slot, x: R::narrow(sign * x), counted: R::zero(), sign: R::narrow(sign) });
+        self.push(slot, R::narrow(sign * x), R::narrow(sign), remaining);
     }
 
     /// How far x can move along `sense`·`direction`, up to `most`, and the member that then reaches zero.
     #[inline]
     fn reach(&self, sense: f64, most: f64) -> (f64, Option<usize>) {
-        let (sense, mut length, mut blocker) = (R::narrow(sense), R::narrow(most), None);
-        for (position, (member, &rate)) in self.members.iter().zip(self.direction.iter()).enumerate() {
-            let (height, fall) = (member.sign * member.x, -member.sign * sense * rate);
-            if height < length * fall && fall > R::zero() {
-                (length, blocker) = ((height / fall).max(R::zero()), Some(position));
-            }
-        }
+        let (length, blocker) =
+            scans::first_to_leave(&self.x, &self.signs, &self.direction, R::narrow(sense), R::narrow(most));
         (length.wide(), blocker)
     }
 
@@ -239,28 +243,34 @@ impl<R: Real> ActiveSet<R> {
     fn advance(&mut self, sense: f64, most: f64) -> (f64, Option<usize>) {
         let (length, blocker) = self.reach(sense, most);
         let step = R::narrow(sense * length);
-        self.members.iter_mut().zip(self.direction.iter()).for_each(|(member, &rate)| member.x += step * rate);
+        let (rows, rates) = (self.x.iter_mut().zip(&mut self.pending), self.counted.iter().zip(self.direction.iter()));
+        vectorized!(_ => for ((x, pending), (&counted, &rate)) in rows.zip(rates) {
+            *x += step * rate;
+            *pending = *x - counted;
+        });
         (length, blocker)
     }
 
     /// Drops a member, and turns `direction` = G⁻¹g into the same for the others. Returns the fall in gᵀG⁻¹g.
     fn remove<'a>(&mut self, terms: &Terms<R, impl Fn(usize) -> &'a [R]>, position: usize) -> f64 {
         self.factor.swap_remove(position, &mut self.inverse_column);
-        let (rate, member) = (self.direction[position], self.members.swap_remove(position));
+        let (rate, slot) = (self.direction[position], self.slots.swap_remove(position));
+        let [counted, ..] =
+            [&mut self.counted, &mut self.x, &mut self.signs, &mut self.pending].map(|row| row.swap_remove(position));
         let ratio = rate / self.inverse_column[position];
         vector::add_scaled(&mut self.direction[..self.inverse_column.len()], -ratio, &self.inverse_column);
-        self.direction[position] = self.direction[self.members.len()];
-        vector::add_scaled(&mut self.c, member.counted, (terms.gram)(member.slot));
-        self.bars[member.slot] = terms.bar(member.slot);
+        self.direction[position] = self.direction[self.slots.len()];
+        vector::add_scaled(&mut self.c, counted, (terms.gram)(slot));
+        self.bars[slot] = terms.bar(slot);
         self.steps += 1;
         (rate * ratio).wide()
     }
 
     /// Drops the members that explain only rounding error; false if there are none.
     fn drop_passengers<'a>(&mut self, terms: &Terms<R, impl Fn(usize) -> &'a [R]>) -> bool {
-        let (len, suspect) = (self.members.len(), terms.negligible / R::EPS.sqrt());
+        let (len, suspect) = (self.slots.len(), terms.negligible / R::EPS.sqrt());
         for position in (0..len).rev() {
-            let Member { slot, x, sign, .. } = self.members[position];
+            let (slot, x, sign) = (self.slots[position], self.x[position], self.signs[position]);
             let height = (x * sign).wide();
             if height <= suspect && height <= terms.negligible * self.factor.diagonal(position).sqrt() {
                 // The others take over its share, so that their equations still hold.
@@ -270,14 +280,15 @@ impl<R: Real> ActiveSet<R> {
                 self.bars[slot] = R::narrow(f64::INFINITY);
             }
         }
-        self.members.len() < len
+        self.slots.len() < len
     }
 
     /// How fast each member's coefficient grows as λ falls, and how far λ can fall before one is zero.
     pub fn tangent(&mut self, prices: &[R]) -> (&[R], f64) {
         refill(&mut self.overlaps, self.factor.height(), R::zero());
-        self.overlaps.iter_mut().zip(&self.members).for_each(|(out, member)| *out = member.sign * prices[member.slot]);
+        let members = self.slots.iter().zip(&self.signs);
+        self.overlaps.iter_mut().zip(members).for_each(|(out, (&slot, &sign))| *out = sign * prices[slot]);
         self.factor.solve(&self.overlaps, &mut self.direction);
-        (&self.direction[..self.members.len()], self.reach(1.0, f64::INFINITY).0)
+        (&self.direction[..self.slots.len()], self.reach(1.0, f64::INFINITY).0)
     }
 }

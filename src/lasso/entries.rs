@@ -70,6 +70,8 @@ pub fn path<T: Scalar>(
             let end = solver.conclude(&goal, reason, false)?;
             let is_before_end = |fit: &Fit<T>| fit.trace.penalty > end.trace.penalty.map(|end| end * (1.0 + 1e-12));
             fits.retain(is_before_end);
+            // Rounding errors can announce a knot twice.
+            fits.dedup_by_key(|fit| fit.trace.penalty);
             fits.push(end);
             return Ok(fits);
         };

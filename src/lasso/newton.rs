@@ -86,7 +86,7 @@ impl<W: Element<Part = f64>> Family<W> {
         };
         set.solve(&terms, || Ok(()))?;
         let mut etas = vec![0.0; len];
-        set.members.iter().for_each(|found| etas[found.slot] = found.x.max(0.0) / scales[found.slot]);
+        set.slots.iter().zip(&set.x).for_each(|(&g, &y)| etas[g] = f64::max(y, 0.0) / scales[g]);
         let slope = (0..len).map(|g| gradient[g] * (etas[g] - member.etas[g])).sum();
         Ok((etas, slope))
     }

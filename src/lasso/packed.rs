@@ -41,9 +41,7 @@ impl<T: Scalar> Packed<T> {
         let has_room = present.len() + newcomers.len() <= plan::most_packed(wanted.len());
         let stays = |&slot: &usize| has_room || wanted.binary_search(&self.atoms[slot]).is_ok();
         let kept: Vec<usize> = (0..present.len()).filter(stays).collect();
-        for member in &mut self.set.members {
-            member.slot = kept.partition_point(|&slot| slot < member.slot);
-        }
+        self.set.slots.iter_mut().for_each(|member| *member = kept.partition_point(|slot| slot < member));
         self.atoms = kept.iter().map(|&slot| self.atoms[slot]).chain(newcomers).collect();
 
         let (old, len, stride) = (kept.len(), self.atoms.len(), padded(self.atoms.len()));
@@ -100,7 +98,7 @@ impl<T: Scalar> Packed<T> {
             negligible: problem.goal.rounding(0, 0.0),
         };
         set.c.filled(stride, 0.0);
-        if set.members.is_empty() {
+        if set.slots.is_empty() {
             for (slot, atom) in atoms.iter().enumerate() {
                 if let Ok(position) = fit.support.binary_search(atom) {
                     set.adopt(&terms, slot, fit.coefficients[position].real().wide());
@@ -110,14 +108,14 @@ impl<T: Scalar> Packed<T> {
         // Inner products square the condition number. Measuring the residual again wins those digits back.
         let columns = Columns::packed(&self.columns[..], problem.atoms.rows());
         for _ in 0..5 {
-            let (slots, weights): (Vec<usize>, Vec<f64>) = set.members.iter().map(|m| (m.slot, -m.x)).unzip();
+            let weights: Vec<f64> = set.x.iter().map(|x| -x).collect();
             let signal = problem.signals.iter().map(|sample| sample.real().wide());
             residual.reuse(columns.rows).iter_mut().zip(signal).for_each(|(out, sample)| *out = sample);
-            vector::add_combination(residual, columns, Some(&slots), &weights);
+            vector::add_combination(residual, columns, Some(&set.slots), &weights);
             vector::correlate(columns, residual, &mut set.c[..atoms.len()]);
             set.refine(&terms);
             set.solve(&terms, || problem.checkpoint())?;
-            let explained: f64 = set.members.iter().map(|member| member.x * set.c[member.slot]).sum();
+            let explained: f64 = set.slots.iter().zip(&set.x).map(|(&slot, x)| x * set.c[slot]).sum();
             let is_delicate = set.closest < 1e-5 || explained < 1e-5 * norm * norm;
             if !is_delicate || set.travel < 1e-22 * norm * norm {
                 break;
@@ -125,14 +123,14 @@ impl<T: Scalar> Packed<T> {
         }
         fit.support.clear();
         fit.coefficients.clear();
-        fit.support.extend(set.members.iter().map(|member| atoms[member.slot]));
-        fit.coefficients.extend(set.members.iter().map(|member| T::from_real(Real::narrow(member.x))));
+        fit.support.extend(set.slots.iter().map(|&slot| atoms[slot]));
+        fit.coefficients.extend(set.x.iter().map(|&x| T::from_real(Real::narrow(x))));
         Ok(())
     }
 
     /// The members' atoms, with [`ActiveSet::tangent`].
     pub fn tangent(&mut self) -> (Vec<usize>, Vec<T>, f64) {
-        let support = self.set.members.iter().map(|member| self.atoms[member.slot]).collect();
+        let support = self.set.slots.iter().map(|&slot| self.atoms[slot]).collect();
         let (rates, leaves) = self.set.tangent(&self.prices);
         (support, rates.iter().map(|&rate| T::from_real(Real::narrow(rate))).collect(), leaves)
     }

@@ -1,12 +1,15 @@
 //! The accelerated proximal gradient, for dictionaries that are applied much faster than their columns are
 //! written. It holds six vectors, finds its step as it goes, and restarts when its momentum points uphill.
 
+use std::iter::repeat_n;
+
 use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::prelude::*;
 
 use super::objective::Objective;
 use super::point::{self, Point};
 use crate::fit::Fit;
-use crate::kernel::{Buffer, Real, vector, vectorized};
+use crate::kernel::{Buffer, Lanes, Real, vectorized};
 use crate::problem::Problem;
 use crate::{Error, Scalar};
 
@@ -14,6 +17,8 @@ use crate::{Error, Scalar};
 pub struct Proximal<T: Scalar> {
     /// Each atom's share of the step.
     shares: Vec<T::Part>,
+    /// Their reciprocals, once for each part of a number.
+    weights: Vec<T::Part>,
     step: f64,
     /// The steps since the last restart.
     age: f64,
@@ -37,6 +42,7 @@ impl<T: Scalar> Proximal<T> {
         let norms = problem.atoms.gains().iter().map(|gain| if gain.wide() > 0.0 { gain.wide().recip() } else { 0.0 });
         let longest = norms.clone().fold(f64::MIN_POSITIVE, f64::max);
         self.shares.extend(norms.map(|norm| T::Part::narrow((norm / longest).max(1.0 / 16.0).powi(2))));
+        self.weights = self.shares.iter().flat_map(|&share| repeat_n(T::Part::narrow(1.0) / share, T::PARTS)).collect();
         (self.step, self.age) = (1.0, 0.0);
     }
 
@@ -93,21 +99,27 @@ impl<T: Scalar> Proximal<T> {
 
     /// The step's squared length, that of its image under A, and its product with the momentum, negated.
     fn measure(&self, point: &Point<T>) -> [f64; 3] {
-        const BLOCK: usize = 32;
-        let (mut totals, stride) = ([0.0; 3], self.shares.len());
-        let (mut moved, mut weighed, mut bent, mut gone) =
-            ([T::zero(); BLOCK], [T::zero(); BLOCK], [T::zero(); BLOCK], [T::zero(); BLOCK]);
-        vectorized!(simd => for at in (0..point.x.len()).step_by(BLOCK) {
-            let [x, c, from, slope, before] = [&point.x, &point.c, &self.ahead[0], &self.ahead[1], &self.behind[0]].map(|values| &values[at..][..BLOCK]);
-            let shares = &self.shares[at % stride..][..BLOCK];
-            for i in 0..BLOCK {
-                (moved[i], bent[i], gone[i]) = (x[i] - from[i], slope[i] - c[i], before[i] - x[i]);
-                weighed[i] = moved[i].scale(T::Part::narrow(1.0) / shares[i]);
-            }
-            for (total, (a, b)) in totals.iter_mut().zip([(&weighed, &moved), (&moved, &bent), (&weighed, &gone)]) {
-                *total += vector::dots_in(simd, [cast_slice::<T, T::Part>(a)], cast_slice(b))[0].wide();
-            }
-        });
+        let (mut totals, len) = ([0.0; 3], self.weights.len());
+        for start in (0..point.x.len() * T::PARTS).step_by(len) {
+            let vectors = [&point.x, &point.c, &self.ahead[0], &self.ahead[1], &self.behind[0]];
+            let parts = vectors.map(|values| &cast_slice::<T, T::Part>(values)[start..][..len]);
+            let sums = vectorized!(simd => measure_in(simd, parts, &self.weights));
+            totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum.wide());
+        }
         totals
     }
+}
+
+#[inline(always)]
+fn measure_in<S: Simd, R: Real>(simd: S, [x, c, from, slope, before]: [&[R]; 5], weights: &[R]) -> [R; 3] {
+    let [mut length, mut curvature, mut climb] = [Lanes::<S, R>::zero(simd).re; 3];
+    for at in (0..weights.len()).step_by(Lanes::<S, R>::LEN) {
+        let x = Lanes::load(simd, &x[at..]).re;
+        let moved = x - Lanes::load(simd, &from[at..]).re;
+        let weighed = moved * Lanes::load(simd, &weights[at..]).re;
+        length += weighed * moved;
+        curvature += moved * (Lanes::load(simd, &slope[at..]).re - Lanes::load(simd, &c[at..]).re);
+        climb += weighed * (Lanes::load(simd, &before[at..]).re - x);
+    }
+    [length.reduce_sum(), curvature.reduce_sum(), climb.reduce_sum()]
 }

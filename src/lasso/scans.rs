@@ -1,4 +1,4 @@
-//! The active set's loops over all atoms. Every slice is padded.
+//! The active set's loops over atoms. Slices over all of them are padded.
 
 use fearless_simd::prelude::*;
 
@@ -65,4 +65,19 @@ fn first_to_enter_in<S: Simd, R: Real>(simd: S, inputs: [&[R]; 3], level: R, mir
         leader.offer(price.simd_lt(zero + R::narrow(f64::INFINITY)).select(upward.max(mirrored), zero));
     }
     leader.best()
+}
+
+/// How far `x` can move along `sense`·`rates`, up to `most`, and the entry that then loses its sign.
+pub fn first_to_leave<R: Real>(x: &[R], signs: &[R], rates: &[R], sense: R, most: R) -> (R, Option<usize>) {
+    let entries = || x.iter().zip(signs).zip(rates).map(|((&x, &sign), &rate)| (sign * x, -sign * sense * rate));
+    let (mut length, mut blocker) = (most, None);
+    // Most steps end before any does, which is quick to see.
+    if vectorized!(_ => entries().fold(false, |any, (height, fall)| any | (height < most * fall))) {
+        for (position, (height, fall)) in entries().enumerate() {
+            if height < length * fall && fall > R::zero() {
+                (length, blocker) = ((height / fall).max(R::zero()), Some(position));
+            }
+        }
+    }
+    (length, blocker)
 }

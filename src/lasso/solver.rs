@@ -128,8 +128,8 @@ impl<'a, T: Scalar> Solver<'a, T> {
         if !ended {
             return Ok(false);
         }
-        fit.support.extend(whole.members.iter().map(|member| member.slot));
-        fit.coefficients.extend(whole.members.iter().map(|member| T::from_real(member.x)));
+        fit.support.extend(&whole.slots);
+        fit.coefficients.extend(whole.x.iter().map(|&x| T::from_real(x)));
         fit.residual = problem.atoms.residual(problem.signals, &fit.support, &fit.coefficients, &mut point.residual);
         let digits = T::EPS.sqrt();
         Ok(whole.closest > 0.1 * digits && whole.travel < 1e3 * norm * norm && fit.residual > 10.0 * digits * norm)

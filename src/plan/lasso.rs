@@ -44,10 +44,10 @@ pub struct History {
 }
 
 /// The atoms per block of the active set's scan. The larger the support, the more a pass costs, and the
-/// more atoms it should propose.
+/// more atoms it should propose. Without a size it proposes one.
 #[inline]
-pub fn block(len: usize, members: usize) -> usize {
-    crate::kernel::padded(len / (1 + members / 3) + 1).min(1 << 20)
+pub fn block(len: usize, members: Option<usize>) -> usize {
+    crate::kernel::padded(len.div_ceil(members.map_or(1, |members| 4 + members / 3))).min(1 << 20)
 }
 
 pub fn most_passes(len: usize) -> usize {
@@ -64,7 +64,7 @@ fn is_linear<T: Scalar>(problem: &Problem<T>) -> bool {
 }
 
 pub fn uses_table<T: Scalar>(problem: &Problem<T>) -> bool {
-    is_linear(problem) && problem.correlations.is_some()
+    can_be_exact(problem) && problem.correlations.is_some()
 }
 
 /// Whether the active set can hold any support that the problem may have.
@@ -136,7 +136,11 @@ pub fn method<T: Scalar>(
     }
     let cost = len * (rows + len * (rows + len) / 16);
     let sweeps = cost / (len * (entries + 40));
-    if is_stubborn || cost <= 1 << 21 || sweeps < 8 { Method::ActiveSet } else { Method::Descent(Some(sweeps)) }
+    if is_stubborn || cost <= 1 << 21 || (is_staged(problem) && 8 * len > rows && cost <= 1 << 26) || sweeps < 8 {
+        Method::ActiveSet
+    } else {
+        Method::Descent(Some(sweeps))
+    }
 }
 
 /// For a non-negative fit to rounding error that may use the whole table: the picks that cost as much as

@@ -93,9 +93,16 @@ fn every_option_meets_the_conditions<T: Scalar>() {
         }
         (case.ridge, case.non_negative) = (if seed & 4 > 0 { 3.0 } else { 0.0 }, seed & 8 > 0 && parts::<T>() == 1);
         for lambda in [2.0, 0.3, 0.03, 0.003].map(|share| share * case.highest_penalty()) {
-            for answer in through_every_interface(&case.lasso(), &dict, b.as_slice(), Stop::Penalty(lambda)) {
+            // The snapshots there have both signs, and make a multi-task Lasso.
+            let answers = through_every_interface(&case.lasso(), &dict, b.as_slice(), Stop::Penalty(lambda));
+            for answer in answers.iter().filter(|answer| !(case.non_negative && answer.interface == "joint")) {
                 let breach = case.breach(answer.x.as_slice(), lambda);
-                assert!(breach <= allowed::<T>(true), "seed {seed}, λ = {lambda}, {}: {breach:e}", answer.interface);
+                let is_exact = answer.interface != "joint";
+                assert!(
+                    breach <= allowed::<T>(is_exact),
+                    "seed {seed}, λ = {lambda}, {}: {breach:e}",
+                    answer.interface
+                );
                 assert_eq!(answer.termination, Termination::Converged, "seed {seed}, λ = {lambda}");
             }
         }
@@ -320,7 +327,7 @@ fn basis_pursuit_does_not_stop_short() {
     let mut a = DMatrix::from_fn(4, 8, |i, j| (((i + 1) * (j + 1)).pow(2) as f64).cos());
     a.column_iter_mut().for_each(|mut column| column /= column.norm());
     let (b, dict) = (a.column(0) * 1e4 + a.column(6), Dictionary::new(a).unwrap());
-    for selector in [Lasso::default().erased()] {
+    for selector in [Lasso::default().erased(), Focuss::minimizing(Lp(1.0)).erased()] {
         let fit = selector.select(&dict, &b, Stop::Tol(0.0)).unwrap();
         assert_eq!(fit.support(), [0, 3, 4, 5]);
         assert!((ones(fit.coefficients()) - 10_000.520_569).abs() < 1e-6);
@@ -508,7 +515,7 @@ fn a_fine_grid_of_tones_converges() {
         let case = Case::new(&dict.to_matrix(), b.as_slice());
         let lambda = 0.005 * case.highest_penalty();
         let fit = Lasso::default().select(&dict, &b, Stop::Penalty(lambda)).unwrap();
-        println!("{} sweeps, {} atoms, {:?}", fit.iterations(), fit.support().len(), fit.duality_gap());
+
         assert!(fit.termination() == Termination::Converged && case.breach(fit.to_dense().as_slice(), lambda) < 1e-7);
     }
 }
