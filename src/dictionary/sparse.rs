@@ -71,7 +71,7 @@ impl<T: Scalar> Sparse<T> {
     }
 }
 
-/// Σ aᴴb, by blocks, which keeps a long sum accurate in single precision.
+/// aᴴx, by halves, which keeps a long sum accurate in single precision.
 #[inline]
 fn gathered_dot<T: Scalar>(rows: &[u32], values: &[T], x: &[T]) -> T {
     const BLOCK: usize = 256;
@@ -175,10 +175,5 @@ impl<'a, T: Scalar> Nonzeros<'a, T> {
     #[inline]
     pub fn overlaps(&self, atom: usize) -> &'a [T] {
         self.projection.map_or(&[], |fixed| fixed.overlaps(atom))
-    }
-
-    /// Takes the fixed columns out of `x`.
-    pub fn project(&self, x: &mut [T]) {
-        self.projection.inspect(|fixed| fixed.project(x));
     }
 }

@@ -10,7 +10,6 @@ use super::dense::Dense;
 use super::operator::{applies_for_a_column, write_column};
 use super::per_atom::{Entry, PerAtom};
 use super::{AtomInfo, Atoms, Backend, Groups, Operator, Recipe, Reduced, TwinSearch, Twins, once, write_gains};
-use crate::kernel::quantized::Quantized;
 use crate::kernel::scaling::{shifted, shifted_element};
 use crate::kernel::vector::Columns;
 use crate::kernel::{Real, padded};
@@ -206,11 +205,6 @@ impl<T: Scalar> Store<T> {
     #[inline]
     pub fn adjoint(&self) -> Option<Columns<'_, T>> {
         self.dense()?.adjoint()
-    }
-
-    /// The quantized unit atoms, built if need be, unless they would not pay.
-    pub fn screen(&self) -> Option<&Quantized> {
-        self.dense()?.screen(&self.gains)
     }
 
     #[cfg(feature = "serde")]
