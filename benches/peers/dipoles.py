@@ -69,7 +69,7 @@ def main(options: list[str]) -> None:
             [trial[0] for trial in trials],
             {"atoms": lead_field, "signals": np.hstack([trial[1] for trial in trials])},
         )
-        own = call(["dipoles", SAMPLES], inputs, np.float64)
+        own = call(["dipoles", SAMPLES, "--width", 3], inputs, np.float64)
         strengths = list(own["output"].reshape(len(trials), -1))
         print(f"| {case} | RegularizedFocuss | {scores(strengths, truths, positions, own['seconds'])} |", flush=True)
         start = time.perf_counter()
