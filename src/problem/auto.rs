@@ -141,24 +141,26 @@ impl<T: Scalar> Problem<'_, T> {
             let wanted = best + LOOK_AHEAD.max(best / 2);
             if wanted > count {
                 return Review::Continue(wanted.min(most));
-            } else if self.looks_sparse(&residual(), count) {
+            } else if self.looks_sparse(&residual()) {
                 return Review::Continue((count + count / 2).min(most));
             }
         }
         Review::Settle(goal.keeping(best))
     }
 
-    /// Whether the residual of `count` candidates shuns more atoms than noise would. Its energy then
-    /// lies in the others, though they may be too many and too much alike for any one to stand out.
-    fn looks_sparse(&self, residual: &[T], count: usize) -> bool {
-        let (goal, atoms) = (&self.goal, self.atoms);
-        let (powers, fitted) = (self.atom_powers(residual), count * atoms.count() / goal.choices);
-        let usable = atoms.gains().iter().filter(|gain| **gain != T::Part::default()).count();
-        let others = usable.saturating_sub(fitted) as f64;
+    /// Whether the residual shuns more atoms than noise would. Its energy then lies in the others,
+    /// though they may be too many and too much alike for any one to stand out.
+    fn looks_sparse(&self, residual: &[T]) -> bool {
+        let fitted: Vec<T> = self.signals.iter().zip(residual).map(|(&b, &r)| b - r).collect();
+        let (powers, overlaps) = (self.atom_powers(residual), self.atom_powers(&fitted));
+        // Any residual shuns the atoms in the fit and those that resemble them, so they say nothing.
+        let mean = powers.iter().sum::<f64>() / self.atoms.count() as f64;
+        let is_free = |&atom: &usize| self.atoms.gain(atom) != T::Part::default() && overlaps[atom] < mean;
+        let free = || (0..self.atoms.count()).filter(is_free).map(|atom| powers[atom]);
         // White noise leaves at most a quarter of the atoms under a tenth of the mean.
-        let faint = 0.1 * powers.iter().sum::<f64>() / others;
-        let shunned = powers[..atoms.count()].iter().filter(|&&power| power < faint).count();
-        shunned as f64 - (atoms.count() as f64 - others) > 0.25 * others + 1.5 * others.sqrt()
+        let others = free().count() as f64;
+        let faint = 0.1 * free().sum::<f64>() / others;
+        free().filter(|&power| power < faint).count() as f64 > 0.25 * others + 1.5 * others.sqrt()
     }
 }
 

@@ -275,3 +275,13 @@ fn focuss_separates_the_spikes_that_mislead_a_pursuit() {
         }
     }
 }
+
+/// The residual shuns the neighbours of every pick, which must not pass for a sign of more to find.
+#[test]
+fn auto_ends_among_crowded_spikes() {
+    let dict = Dictionary::convolution(8000, &ricker::<f64>(41)).unwrap();
+    let (_, b, noise) = planted(&dict, 400, 0.03, 10);
+    let fit = select(&dict, &b, Stop::Auto).unwrap();
+    assert_eq!(fit.termination(), Termination::NoiseReached);
+    assert!(fit.support().len() < 600 && (fit.residual_norm() / noise - 1.0).abs() < 0.1, "{}", fit.residual_norm() / noise);
+}
