@@ -82,16 +82,20 @@ def beside_pylops(selectors: list[str]) -> None:
 
 def lengths(selectors: list[str]) -> None:
     print(f"\n## From {SAMPLES:,} samples to ten times as many\n")
-    print(f"| solver | stop | ms | ratio | peak MB | ratio |\n{'|---' * 6}|")
+    print(f"| solver | stop | repeated call, ms | ratio | first call, ms | ratio | peak MB | ratio |\n{'|---' * 8}|")
     problems = [scene(samples, ricker()) for samples in (SAMPLES, 10 * SAMPLES)]
     for selector in selectors:
         for stop in ("Tol", "Auto"):
-            short, long = (ours(selector, stop, problem) for problem in problems)
-            cells = [
-                f"{scale * short[key]:,.1f} → {scale * long[key]:,.1f} | {long[key] / short[key]:.1f}"
-                for key, scale in (("seconds", 1e3), ("bytes", 1e-6))
-            ]
+            short, long = (costs(selector, stop, problem) for problem in problems)
+            cells = [f"{less:,.1f} → {more:,.0f} | {more / less:.1f}" for less, more in zip(short, long, strict=True)]
             print(f"| {selector} | {stop} | {' | '.join(cells)} |", flush=True)
+
+
+def costs(selector: str, stop: str, problem: Scene) -> tuple[float, float, float]:
+    """Milliseconds when repeated and in a fresh process, and megabytes."""
+    repeated = ours(selector, stop, problem)
+    first = min(ours(selector, stop, problem, once=True)["seconds"] for _ in range(2))
+    return 1e3 * repeated["seconds"], 1e3 * first, 1e-6 * repeated["bytes"]
 
 
 def seeds(selectors: list[str], count: int = 10) -> None:
