@@ -33,7 +33,8 @@
 //!    go to the lowest index. Tall and rank-deficient dictionaries work.
 //! 7. **Same call, same bits** on one machine, whatever the number of threads and whatever came
 //!    before. Batch and single calls agree to rounding.
-//! 8. **Fast paths do not change answers**, except at ties within rounding.
+//! 8. **Fast paths do not change answers**, except at ties within rounding, and for the bounded
+//!    estimates of [`Bmp`] on long Gabor frames.
 //! 9. **Errors name the cause and the place.** The library never prints.
 //!
 //! Rounding level is c·(2 + √k)·ε·‖b‖ for k ≤ m atoms, with c = 16 in double precision and 1.5 in single.

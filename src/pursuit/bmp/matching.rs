@@ -78,6 +78,13 @@ impl<T: Scalar> Greedy<T> for Matching<T> {
 
 impl<T: Scalar> Matching<T> {
     pub fn run(&mut self, problem: &Problem<T>, max_picks: usize) -> Result<Fit<T>, Error> {
+        let fit = self.pursue(problem, max_picks);
+        // It is large, and of no use to the next problem.
+        self.search.spectrogram = None;
+        fit
+    }
+
+    fn pursue(&mut self, problem: &Problem<T>, max_picks: usize) -> Result<Fit<T>, Error> {
         // Far past rounding level, so that wrong picks have faded enough to be told from true ones.
         let (goal, mut fit) = (problem.goal, problem.empty_fit());
         let mut aim = Problem { goal: Goal { rounding_unit: goal.rounding_unit / 32.0, ..goal }, ..*problem };
@@ -99,7 +106,7 @@ impl<T: Scalar> Matching<T> {
             aim.goal.tolerance = Some(self.state.residual_norm * (1.0 - 0.5_f64.powi(9 - round)));
             reason = greedy::extend(&aim, self, limits, &mut fit.trace, &mut |_, _| ())?.unwrap_or(goal.spent);
         }
-        self.search.spectrogram = None;
+
         Ok(fit)
     }
 
