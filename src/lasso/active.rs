@@ -6,10 +6,10 @@
 //! At λ = 0 with positive signs, it is Lawson and Hanson's.
 
 use super::factor::InverseFactor;
+use super::plan;
 use super::scans;
 use crate::Error;
 use crate::kernel::{Best, Buffer, Real, refill, vector, vectorized};
-use crate::plan::lasso as plan;
 
 /// The problem, for atoms that are known by their slots in a table of inner products.
 pub struct Terms<'a, R, G> {

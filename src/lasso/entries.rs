@@ -37,7 +37,7 @@ fn with_solver<T: Scalar, R>(
 
 /// The point of the path that the problem's goal asks for.
 pub fn solve<T: Scalar>(settings: &Settings, problem: &Problem<T>) -> Result<Fit<T>, Error> {
-    if crate::plan::lasso::may_leap(problem)
+    if super::plan::may_leap(problem)
         && let Some(fit) = with_solver(settings, problem, |solver| solver.leap())?
     {
         return Ok(fit);

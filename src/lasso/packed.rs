@@ -2,10 +2,10 @@
 
 use super::active::{ActiveSet, Terms};
 use super::objective::Objective;
+use super::plan;
 use crate::fit::Fit;
 use crate::kernel::vector::{self, Columns};
 use crate::kernel::{Buffer, Real, matrix, padded};
-use crate::plan::lasso as plan;
 use crate::problem::Problem;
 use crate::{Error, Scalar};
 

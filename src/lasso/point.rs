@@ -89,7 +89,7 @@ impl<T: Scalar> Point<T> {
             }
             if is_used {
                 set.candidates.push(candidate);
-            } else if slope > (crate::plan::lasso::NEAR * level).powi(2) {
+            } else if slope > (super::plan::NEAR * level).powi(2) {
                 let excess = pull.sqrt() * (1.0 - level / slope.sqrt());
                 others.push((false, excess, candidate));
                 if excess > 0.0 {
@@ -105,7 +105,7 @@ impl<T: Scalar> Point<T> {
             leader = None;
         }
         set.used = set.candidates.len();
-        let room = crate::plan::lasso::newcomers(problem, set.used, set.violators);
+        let room = super::plan::newcomers(problem, set.used, set.violators);
         if room < others.len() {
             others.select_nth_unstable_by(room, |a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)).then(a.2.cmp(&b.2)));
         }

@@ -9,15 +9,14 @@ use super::active::{ActiveSet, Terms};
 use super::newton;
 use super::objective::{Certificate, Objective};
 use super::packed::Packed;
+use super::plan::{self, History, Method};
 use super::point::{self, Point, WorkingSet};
 use super::proximal::Proximal;
-use super::scans;
 use super::settings::Settings;
 use super::sweeps::{Descent, Effort, Written};
 use crate::dictionary::Gram;
 use crate::fit::Fit;
-use crate::kernel::{Buffer, Real, vector};
-use crate::plan::lasso::{self as plan, History, Method};
+use crate::kernel::{Buffer, Real};
 use crate::problem::Problem;
 use crate::{Error, Scalar};
 
@@ -26,11 +25,11 @@ pub struct Workspace<T: Scalar> {
     pub objective: Objective<T>,
     pub point: Point<T>,
     pub whole: ActiveSet<T::Part>,
-    packed: Packed<T>,
+    pub packed: Packed<T>,
     written: Written<T>,
     proximal: Proximal<T>,
-    slopes: Buffer<T>,
-    prices: Buffer<T::Part>,
+    pub slopes: Buffer<T>,
+    pub prices: Buffer<T::Part>,
 }
 
 pub struct Solver<'a, T: Scalar> {
@@ -49,7 +48,7 @@ pub struct Solver<'a, T: Scalar> {
     pub is_exhausted: bool,
     /// The share of the call that is done, and the share of the rest that the next solve stands for.
     pub progress: (f64, f64),
-    table: Option<Gram<'a, T>>,
+    pub table: Option<Gram<'a, T>>,
     /// Whether coordinate descent has proved too slow.
     is_stubborn: bool,
 }
@@ -235,52 +234,5 @@ impl<'a, T: Scalar> Solver<'a, T> {
             }
         }
         Ok(())
-    }
-
-    /// Solves at the least level that leaves out every atom with a price.
-    pub fn solve_at_summit(&mut self, aim: f64) -> Result<(), Error> {
-        let insists = std::mem::replace(&mut self.insists, true);
-        self.solve(Objective::<T>::highest_level(), aim)?;
-        self.insists = insists;
-        if self.table.is_some() {
-            let Workspace { objective, whole, point, .. } = &mut *self.space;
-            point.load(self.problem, &self.fit);
-            point.c.assign(cast_slice(&whole.c));
-            self.certificate =
-                Certificate { gap: 0.0, ..point.certify(self.problem, objective, self.level, &self.fit) };
-        }
-        self.level = self.certificate.steepest;
-        Ok(())
-    }
-
-    /// The level of the next knot of the path, and one just past it. The last solve must have been exact.
-    pub fn next_knot(&mut self) -> (f64, f64) {
-        let Workspace { objective, whole, packed, point, slopes, prices, .. } = &mut *self.space;
-        let (atoms, noise) = (self.problem.atoms, point::noise(self.problem, &self.fit));
-        let (c, leaves): (&[T::Part], f64) = if let Some(table) = self.table {
-            let ((rates, leaves), slopes) =
-                (whole.tangent(&objective.prices), slopes.filled(atoms.stride(), T::zero()));
-            let terms = self.fit.support.iter().zip(rates);
-            terms.for_each(|(&atom, &rate)| vector::add_scaled(slopes, T::from_real(-rate), table.column(atom)));
-            (&whole.c, leaves)
-        } else {
-            let (support, rates, leaves) = packed.tangent();
-            let mut change = vec![T::zero(); atoms.rows()];
-            atoms.subtract(&support, &rates, &mut change);
-            atoms.correlate(&change, slopes.reuse(atoms.stride()));
-            (cast_slice(&point.c), leaves)
-        };
-        prices.assign(&objective.prices);
-        self.fit.support.iter().for_each(|&atom| prices[atom] = Real::narrow(f64::INFINITY));
-        let (slopes, mirror): (&[T::Part], _) = (cast_slice(slopes), if objective.non_negative { 1.0 } else { -1.0 });
-        let [level, mirror, margin] = [self.level, mirror, 3.0 * noise].map(Real::narrow);
-        let first = scans::first_to_enter(c, slopes, prices, level, mirror, margin);
-        let past = self.level - first.score.recip();
-        if first.score == 0.0 || self.level - leaves > past {
-            return (self.level - leaves, self.level - leaves);
-        }
-        let (price, c, slope) = (prices[first.index].wide(), c[first.index].wide(), slopes[first.index].wide());
-        let sign = (c + slope / first.score).signum();
-        (self.level - (price * self.level - sign * c).max(0.0) / (price + sign * slope), past)
     }
 }

@@ -6,9 +6,9 @@ use std::ops::Range;
 use nalgebra::{DMatrix, DVector};
 
 use super::objective::Objective;
+use super::plan;
 use super::point::Point;
 use crate::kernel::{Buffer, Real, vector};
-use crate::plan::lasso as plan;
 use crate::problem::Problem;
 use crate::{Error, Scalar};
 

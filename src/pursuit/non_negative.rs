@@ -3,7 +3,7 @@
 use super::Rule;
 use crate::dictionary::Atoms;
 use crate::kernel::{Buffer, Real};
-use crate::plan::lasso as plan;
+
 use crate::problem::{Basis, Goal};
 use crate::{Error, Fit, Problem, Scalar, Termination, lasso};
 
@@ -11,7 +11,7 @@ use crate::{Error, Fit, Problem, Scalar, Termination, lasso};
 /// takes the same steps in inner products.
 pub fn solve<T: Scalar>(problem: &Problem<T>) -> Result<Fit<T>, Error> {
     let pursue = |goal: Goal| super::solve(&Problem { goal, ..*problem }, Rule::PositiveCorrelation);
-    let Some(budget) = plan::picks_before_table(problem) else { return pursue(problem.goal) };
+    let Some(budget) = lasso::picks_before_table(problem) else { return pursue(problem.goal) };
     if budget > 0
         && let fit = pursue(Goal { budget, ..problem.goal })?
         && fit.termination != Termination::BudgetReached
