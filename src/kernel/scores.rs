@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, prelude::*};
 
 use super::{ArgMax, Best, Element, Lanes, Real, Reals, vectorized};
 
@@ -110,14 +110,17 @@ pub fn deduct_powers<T: Element>(remaining: &mut [T::Part], w: &[T]) {
 
 /// The position of the first value in the range.
 pub fn first_within(values: &[f32], range: RangeInclusive<f32>) -> Option<usize> {
-    let ((groups, _), (low, high)) = (values.as_chunks::<64>(), range.into_inner());
-    let is_within = move |value: f32| (value >= low) & (value <= high);
-    let skipped = vectorized!(_ => {
-        let mut skipped = 0;
-        while skipped < groups.len() && !groups[skipped].iter().fold(false, |any, &value| any | is_within(value)) {
-            skipped += 1;
+    let (vectors, rest) = values.as_chunks::<16>();
+    let found = vectorized!(simd => {
+        let (low, high) = (f32x16::splat(simd, *range.start()), f32x16::splat(simd, *range.end()));
+        for (index, vector) in vectors.iter().enumerate() {
+            let vector = f32x16::from_slice(simd, vector);
+            let within = vector.simd_ge(low) & vector.simd_le(high);
+            if within.any_true() {
+                return Some(16 * index + within.to_bitmask().trailing_zeros() as usize);
+            }
         }
-        64 * skipped
+        None
     });
-    values[skipped..].iter().position(|&value| is_within(value)).map(|offset| skipped + offset)
+    found.or_else(|| rest.iter().position(|value| range.contains(value)).map(|offset| 16 * vectors.len() + offset))
 }

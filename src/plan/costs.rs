@@ -76,7 +76,9 @@ impl Costs {
         }
         // Two rounds of refinement, each with two passes over the support and two triangular solves.
         let settling = picks * (4.0 * m * bytes * FROM_CACHE + 2.0 * parts * picks + 60.0) + 150.0;
-        self.search(plan.source, bytes / 2.0) + signals * settling + m * n * bytes * FROM_MEMORY + 2000.0
+        // Under a mask, Aᴴb is also found in double precision, and each atom's gain is converted.
+        let masking = if self.masked { n * (m * bytes * self.gemm * parts / 2.0 + 0.5) } else { 0.0 };
+        self.search(plan.source, bytes / 2.0) + signals * (settling + masking) + m * n * bytes * FROM_MEMORY + 2000.0
     }
 
     /// The search, in numbers of this many bytes.
@@ -89,7 +91,8 @@ impl Costs {
         let product = m * column * (gemm * parts + (gemm + missed(m * column) / 3.0) / signals.min(12.0)) + 100.0;
         let from_table = |columns: f64| {
             let (share, missed) = (columns / n, missed(columns * column));
-            let build = columns * column * ((1.0 - share / 2.0) * m * gemm * parts + FROM_CACHE + missed) + 600.0;
+            // A large table's pages are touched for the first time, and half of it is mirrored.
+            let build = columns * column * ((1.0 - share / 2.0) * m * gemm * parts + FROM_CACHE + 5.0 * missed) + 600.0;
             build + steps * (share * column * missed / 2.0 + (1.0 - share) * product) + passes
         };
         match source {

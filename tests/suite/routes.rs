@@ -368,15 +368,23 @@ fn masked_batches<T: Scalar>() {
     tally.finish();
 }
 
-/// The best atoms show only a little of themselves, and others nothing at all.
+/// The best atoms show only a little of themselves, and others nothing at all. Faint ones are kept from
+/// filling the gap, which the equations know nothing of, so there the screen must agree with the scan.
 fn gaps_on_the_screen<T: Scalar>() {
     let (mut rng, mut tally) = (rng(12), Tally::default());
-    for (rows, atoms, share) in [(70, 4001, 0.5), (401, 700, 0.1), (333, 3300, 0.7)] {
+    for (rows, atoms, share, faint) in [
+        (70, 4001, 0.5, false),
+        (70, 4001, 0.5, true),
+        (401, 700, 0.1, false),
+        (401, 700, 0.1, true),
+        (333, 3300, 0.7, true),
+    ] {
+        let shares = if faint { [1.0, 0.3, 0.1, 0.05, 0.01, 1e-4, 0.0] } else { [1.0, 0.8, 0.7, 0.6, 0.5, 0.45, 0.0] };
         let observed: Vec<bool> = (0..rows).map(|_| rng.random_bool(share)).collect();
         let seen: Vec<usize> = (0..rows).filter(|&row| observed[row]).collect();
         let extreme = if is_single::<T>() { 1e4 } else { 1e28 };
         let a = gaussian::<T>(rows, atoms, &mut rng).map_with_location(|row, atom, entry| {
-            let shown = if observed[row] { [1.0, 0.3, 0.1, 0.05, 0.01, 1e-4, 0.0][atom % 7] } else { 1.0 };
+            let shown = if observed[row] { shares[atom % 7] } else { 1.0 };
             entry * scalar(shown * [1.0, extreme, 1.0 / extreme][atom % 3])
         });
         let mut b = gaussian::<T>(rows, 1, &mut rng) * scalar::<T>(0.02);
@@ -385,7 +393,19 @@ fn gaps_on_the_screen<T: Scalar>() {
             b += a.column(atom) * scalar::<T>(atom as f64 / norm);
         }
         let (mask, screen) = (DMatrix::from_column_slice(rows, 1, &observed), Plan::with(Source::Screen, false));
-        tally.batch_under(&[Some(screen)], &a, (&b, Some(&mask)), 1, (9, 0.0));
+        if !faint {
+            tally.batch_under(&[Some(screen)], &a, (&b, Some(&mask)), 1, (9, 0.0));
+            continue;
+        }
+        let dict = Dictionary::new(a).unwrap();
+        for selector in pursuits() {
+            let [screened, scanned] = [screen, Plan::with(Source::Matrix, false)].map(|plan| {
+                selector
+                    .select_masked(&dict.clone().with_plan(plan), b.as_slice(), &observed, Stop::Sparsity(9))
+                    .unwrap()
+            });
+            assert!(screened.picks() == scanned.picks() && screened.picks().len() > 1, "{selector:?} {rows}×{atoms}");
+        }
     }
     tally.finish();
 }

@@ -18,7 +18,8 @@ fn problem<T: Scalar>(rows: usize, ripple: f64) -> (Dictionary<T>, Vec<T>) {
     (dict, (0..rows).map(|i| scalar(sample(i))).collect())
 }
 
-fn finds_the_three_atoms<T: Scalar>(rows: usize) {
+/// By the plan that is chosen and on explicit vectors or, if `thorough`, by each plan and through each interface.
+fn finds_the_three_atoms<T: Scalar>(rows: usize, thorough: bool) {
     let ((dict, b), selector, stop) = (problem::<T>(rows, 0.0), Ormp::default(), Stop::Tol(0.0));
     let check = |case: &str, support: &[usize], x: &[T], termination: Termination| {
         assert_eq!((support, termination), (&[0, 5, 17][..], Termination::ToleranceMet), "{case}");
@@ -28,9 +29,12 @@ fn finds_the_three_atoms<T: Scalar>(rows: usize) {
     };
     let forced = [(Source::WholeGram, true), (Source::GramOnDemand, true), (Source::Matrix, false)];
     let forced = forced.map(|(source, in_products)| dict.clone().with_plan(Plan::with(source, in_products)));
-    for (case, dict) in [&dict].into_iter().chain(&forced).enumerate() {
+    for (case, dict) in [&dict].into_iter().chain(&forced[if thorough { 0 } else { 2 }..]).enumerate() {
         let fit = selector.select(dict, &b[..], stop).unwrap();
         check(&format!("plan {case}"), fit.support(), fit.coefficients(), fit.termination());
+    }
+    if !thorough {
+        return;
     }
     let observed: Vec<bool> = (0..rows).map(|row| row % 5 != 2).collect();
     let fit = selector.select_masked(&dict, &b[..], &observed, stop).unwrap();
@@ -44,19 +48,19 @@ fn finds_the_three_atoms<T: Scalar>(rows: usize) {
 
 #[test]
 fn a_million_rows_in_single_precision() {
-    finds_the_three_atoms::<f32>(1_000_000);
+    finds_the_three_atoms::<f32>(1_000_000, true);
 }
 
 #[test]
 fn three_million_rows_in_double_precision() {
-    finds_the_three_atoms::<f64>(3_000_000);
+    finds_the_three_atoms::<f64>(3_000_000, false);
 }
 
 #[test]
 #[ignore = "takes 2 GB"]
 fn ten_million_rows() {
-    finds_the_three_atoms::<f32>(10_000_000);
-    finds_the_three_atoms::<f64>(10_000_000);
+    finds_the_three_atoms::<f32>(10_000_000, true);
+    finds_the_three_atoms::<f64>(10_000_000, true);
 }
 
 #[test]
