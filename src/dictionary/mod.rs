@@ -11,6 +11,8 @@ mod operator;
 mod per_atom;
 mod prepare;
 mod reduction;
+#[cfg(feature = "serde")]
+mod saved;
 mod sparse;
 mod store;
 mod structure;
@@ -150,7 +152,7 @@ impl<T: Scalar> Dictionary<T> {
         Self { store: Arc::new(store), structure: None, settings: Settings::default() }
     }
 
-    pub(crate) fn from_recipe(recipe: Recipe<T>) -> Result<Self, Error> {
+    fn from_recipe(recipe: Recipe<T>) -> Result<Self, Error> {
         T::dictionaries().store_recipe(recipe).map(Self::from_store)
     }
 

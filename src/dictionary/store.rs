@@ -207,11 +207,6 @@ impl<T: Scalar> Store<T> {
         self.dense()?.adjoint()
     }
 
-    #[cfg(feature = "serde")]
-    pub fn is_from_operator(&self) -> bool {
-        self.origin.is_some()
-    }
-
     pub fn describe(&self, atom: usize) -> Option<AtomInfo> {
         self.origin.as_ref().filter(|_| atom < self.count)?.describe(atom)
     }

@@ -1,5 +1,8 @@
 //! The sparse results of a batch.
 
+#[cfg(feature = "serde")]
+mod saved;
+
 use nalgebra::{DMatrix, DVector};
 use nalgebra_sparse::CscMatrix;
 use rayon::prelude::*;
