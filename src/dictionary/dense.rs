@@ -39,19 +39,13 @@ impl<T: Element> Dense<T> {
     }
 
     /// The unit atoms in one byte per part, built if need be.
-    pub fn screen_of_any_size(&self, gains: &[T::Part]) -> &Quantized {
+    pub fn screen(&self, gains: &[T::Part]) -> &Quantized {
         self.screen.get_or_init(|| {
             let (columns, count) = (self.columns(), self.tables.matrix.count());
             let mut quantizer = Quantizer::new(columns.rows * T::PARTS, count);
             quantizer.push(bytemuck::cast_slice(columns.data), &gains[..count]);
             quantizer.finish()
         })
-    }
-
-    /// [`Self::screen_of_any_size`], if a matrix of this shape gains from it.
-    pub fn screen(&self, gains: &[T::Part]) -> Option<&Quantized> {
-        let suits = Machine::this().suits_screen::<T>(self.columns().rows, self.tables.matrix.count());
-        suits.then(|| self.screen_of_any_size(gains))
     }
 
     /// The copy that a double-precision batch searches, built if need be.

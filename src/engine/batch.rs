@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::{Job, Run, Workspace};
 use crate::codes::Segment;
+use crate::plan::pursuit::shortest_segment;
 use crate::signal::Signals;
 use crate::{BasisSelector, Codes, Error, Scalar};
 
@@ -25,6 +26,7 @@ pub fn batch<T: Scalar>(
         (true, false) => ((1 << 18) / work).clamp(1, 64),
         (false, _) => 1,
     };
+    let shortest = route.map_or(1, |route| shortest_segment(route.plan.source)).max(shortest);
     let segments = (len / shortest).clamp(1, 48.max(len / 1536));
     let segment_len = len.div_ceil(segments).max(1);
 

@@ -30,6 +30,12 @@ pub fn under_way(source: Source, row: usize) -> usize {
     }
 }
 
+/// The fewest signals for one thread's task. With part of G, the many large searches under way
+/// are too big for a thread to keep, and each task allocates them anew.
+pub fn shortest_segment(source: Source) -> usize {
+    if matches!(source, Source::PartOfGram(_)) { 576 } else { 1 }
+}
+
 /// Whether one product over all rows beats one for each of the `signals` over the rows that it has `observed`.
 pub fn shares_a_product(signals: usize, rows: usize, observed: usize) -> bool {
     signals >= 4 && (rows <= 24 || 5 * observed >= 2 * signals * rows)

@@ -43,7 +43,7 @@ impl<'a, T: Scalar> Route<'a, T> {
         let mut route = Self { plan, gram: None, screen: None };
         match store.dense() {
             None => {}
-            Some(dense) if plan.source == Source::Screen => route.screen = Some(dense.screen_of_any_size(&store.gains)),
+            Some(dense) if plan.source == Source::Screen => route.screen = Some(dense.screen(&store.gains)),
             Some(dense) if plan.single => {
                 let copy = dense.single(&store.gains);
                 prepare_tables(&copy.tables, &copy.gains, &plan, load, monitor)?;

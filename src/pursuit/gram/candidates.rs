@@ -41,12 +41,13 @@ pub struct Step<T: Element> {
 }
 
 impl<T: Element> Candidates<T> {
-    /// Makes room for this many atoms, padded, and leaves the rows unspecified.
+    /// Makes room for this many atoms, padded, and picks, and leaves the rows unspecified.
     #[inline(always)]
-    pub fn lay_out<S: Simd>(&mut self, stride: usize) {
-        if stride != self.scores.len() {
+    pub fn lay_out<S: Simd>(&mut self, stride: usize, picks: usize) {
+        if stride != self.scores.len() || self.depth < OVERLAPS + picks {
             (self.width_bits, self.lane_bits) = (width::<S, T>().ilog2(), Lanes::<S, T>::LEN.ilog2());
-            self.depth = OVERLAPS + 7;
+            // An odd depth spreads the tiles over the cache's sets.
+            self.depth = (OVERLAPS + picks) | 1;
             self.scores.reuse(stride);
             self.rows.reuse(stride * self.depth);
         }
@@ -57,7 +58,6 @@ impl<T: Element> Candidates<T> {
     #[inline(always)]
     pub fn tiles<S: Simd>(&mut self, simd: S, picks: usize) -> Tiles<'_, S, T> {
         if self.depth < OVERLAPS + picks {
-            // An odd depth spreads the tiles over the cache's sets.
             self.deepen((OVERLAPS + picks + picks / 4 + 4) | 1);
         }
         Tiles { simd, rows: &mut self.rows, scores: &mut self.scores, depth: self.depth }
@@ -76,9 +76,6 @@ impl<T: Element> Candidates<T> {
     /// Starts from α = Aᴴb and d = `whole`, or without `correlations` only looks again.
     #[inline(always)]
     pub fn scan<S: Simd>(&mut self, simd: S, rule: Rule, start: Option<(&[T], f64)>) {
-        if let Some((correlations, _)) = start {
-            self.lay_out::<S>(correlations.len());
-        }
         let (bias, mut best, mut at) = (SimdBase::splat(simd, self.bias), ArgMax::new(simd), 0);
         let mut tiles = self.tiles(simd, 0);
         while let Some(mut tile) = tiles.next() {

@@ -47,7 +47,7 @@ impl<T: Element> Joint<T> {
     fn update<S: Simd>(&mut self, simd: S, pass: Pass<T>, rule: Rule, candidates: &mut Candidates<T>, path: &Path<T>) {
         let (signals, width) = (path.goal.shape.signals, width::<S, T>());
         if let Pass::Start(correlations) = pass {
-            candidates.lay_out::<S>(correlations.len() / signals);
+            candidates.lay_out::<S>(correlations.len() / signals, path.expected_picks());
             self.correlations.reuse(correlations.len());
         }
         let (index, stride) = (candidates.absorbed, self.correlations.len() / signals);

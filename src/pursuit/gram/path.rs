@@ -106,6 +106,12 @@ impl<T: Element> Path<T> {
         self.len() == 0 && self.passed_over == 0
     }
 
+    /// The picks to make room for at the start. A tolerance may be met after very few.
+    #[inline(always)]
+    pub fn expected_picks(&self) -> usize {
+        self.checkpoint.min(if self.goal.tolerance.is_some() { 7 } else { 64 })
+    }
+
     /// The rule for the next pick.
     #[inline(always)]
     pub fn rule(&self) -> Rule {

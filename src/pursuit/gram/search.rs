@@ -103,6 +103,9 @@ impl<T: Element> Search<T> {
         if path.goal.shape.signals > 1 {
             return self.joint.pass(simd, start.map_or(Pass::Nothing, Pass::Start), candidates, path);
         }
+        if start.is_some() {
+            candidates.lay_out::<S>(len, path.expected_picks());
+        }
         self.drafts.clear();
         candidates.bias = Real::narrow(if path.precision.is_lower { path.precision.error.powi(2) } else { 0.0 });
         candidates.scan(simd, path.rule(), start.map(|correlations| (correlations, path.whole())));
