@@ -47,13 +47,18 @@ impl Plan {
         let shares_products =
             is_batch && usual != Source::GramOnDemand && costs.of_search_in_bytes() <= MOST_SEARCH_BYTES;
         best.in_products |= shares_products && usual == Source::Matrix;
-        for source in [Source::Matrix, Source::WholeGram] {
-            for single in [false, is_batch] {
-                let plan = call.fitted::<T>(Self { single, ..Self::with(source, true) });
-                let (has_table, is_cheaper) = (plan.source != Source::Matrix, costs.of(&plan) < costs.of(&best));
-                if (has_table && needs_gram) || ((has_table || shares_products) && is_cheaper) {
-                    best = plan;
-                }
+        let (mut least, searches_in_single) = (costs.of(&best), is_batch && T::EPS < T::Single::EPS);
+        let offers = [
+            (Source::Matrix, false, shares_products),
+            (Source::Matrix, true, shares_products && searches_in_single),
+            (Source::WholeGram, false, true),
+            (Source::WholeGram, true, searches_in_single),
+        ];
+        for (source, single, _) in offers.into_iter().filter(|&(.., is_offered)| is_offered) {
+            let plan = call.fitted::<T>(Self { single, ..Self::with(source, true) });
+            let (has_table, cost) = (plan.source != Source::Matrix, costs.of(&plan));
+            if (has_table && needs_gram) || ((has_table || shares_products) && cost < least) {
+                (best, least) = (plan, cost);
             }
         }
         Self { compresses, ..best }.allowed_by::<T>(call)
