@@ -9,7 +9,10 @@ use crate::kernel::vector;
 use crate::linalg::Triangle;
 use crate::{Error, Scalar};
 
-const MAX_STEPS: usize = 60;
+/// Among many components some never settle, and each later addition moves them all again.
+fn most_steps(count: usize) -> usize {
+    (600 / count.max(1)).clamp(8, 60)
+}
 
 /// A model, with the limits on its parameters and amplitudes.
 pub struct Refiner<'a, W: Scalar> {
@@ -36,7 +39,7 @@ impl<W: Scalar<Part = f64>> Refiner<'_, W> {
     /// Descends until a step promises less than this share of the misfit per sample.
     pub fn refine(&mut self, mut fit: Solution<W>, share: f64) -> Result<Solution<W>, Error> {
         let mut damping = 0.0_f64;
-        for _ in 0..MAX_STEPS {
+        for _ in 0..most_steps(fit.count()) {
             let ((next, promise), ridge) = (self.step(&fit, damping), self.ridge(&fit));
             let converged = promise <= (share * fit.misfit / fit.residual.nrows() as f64).max(1e-5 * self.rounding);
             if converged && fit.ridge <= 4.0 * ridge {

@@ -116,7 +116,9 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
             let gain = HOPE * (fit.misfit - forecast);
             // Where peaks stand out, the noise is less than the misfit.
             let noise = if self.rule.goal.auto { flatness * forecast } else { (fit.misfit - gain).max(0.0) };
-            let may_win = best.as_ref().is_none_or(|best| forecast < 1.1 * best.misfit);
+            let may_win = best
+                .as_ref()
+                .is_none_or(|best| forecast < best.misfit + (0.1 * best.misfit).min(0.5 * (fit.misfit - best.misfit)));
             if may_win && (blind || self.rule.justifies(noise + gain, noise, count + 1)) {
                 let next = self.refiner.refine(start, ROUGH)?;
                 best = best.filter(|best| best.misfit <= next.misfit).or(Some(next));
@@ -217,18 +219,23 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
         let Some(waves) = model.family.waves().filter(|waves| waves.dampings.is_none()) else { return Ok(None) };
         let (bin, images) = (waves.span.recip(), model.fixed.ncols() + usize::from(!W::COMPLEX));
         let mut spacing = Spacing { bin, slowest: 0.5 * bin * images as f64, exempt: Vec::new() };
-        let close: Vec<usize> = (0..fit.count()).filter(|&k| spacing.is_broken(&fit.parameters, k)).collect();
+        let mut close: Vec<usize> = (0..fit.count()).filter(|&k| spacing.is_broken(&fit.parameters, k)).collect();
         if close.is_empty() || fit.misfit <= self.refiner.rounding {
             return Ok(None);
         }
         self.score(fit)?;
         let (white, mut doubted) =
             ((fit.misfit + self.rule.unseen) * self.rule.amplitudes / self.rule.freedom(fit.count()), Vec::new());
-        for k in close {
+        // A refit measures a tone's worth better than its evidence does, but is affordable only for the strongest.
+        close.sort_by(|&a, &b| fit.energies[b].total_cmp(&fit.energies[a]));
+        let evidence = self.refiner.evidence(fit);
+        for (rank, k) in close.into_iter().enumerate() {
             let powers =
                 self.scan.around(&fit.parameters[k..=k], 0, NEIGHBOURHOOD).map(|(score, at)| (score * fit.misfit, at));
             let noise = spacing.noise(powers, &fit.parameters, &fit.energies);
-            let is_doubted = noise > COLOURED * white && self.without(fit, k)?.misfit - fit.misfit < DECISIVE * noise;
+            let is_doubted = noise > COLOURED * white
+                && evidence[k] < DECISIVE * noise
+                && (rank >= 8 || self.without(fit, k)?.misfit - fit.misfit < DECISIVE * noise);
             if is_doubted { &mut doubted } else { &mut spacing.exempt }.push(fit.parameters[k]);
         }
         spacing.exempt.retain(|place| doubted.iter().all(|other| (place - other).abs() >= bin));

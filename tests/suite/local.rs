@@ -283,5 +283,9 @@ fn auto_ends_among_crowded_spikes() {
     let (_, b, noise) = planted(&dict, 400, 0.03, 10);
     let fit = select(&dict, &b, Stop::Auto).unwrap();
     assert_eq!(fit.termination(), Termination::NoiseReached);
-    assert!(fit.support().len() < 600 && (fit.residual_norm() / noise - 1.0).abs() < 0.1, "{}", fit.residual_norm() / noise);
+    assert!(
+        fit.support().len() < 600 && (fit.residual_norm() / noise - 1.0).abs() < 0.1,
+        "{}",
+        fit.residual_norm() / noise
+    );
 }
