@@ -11,7 +11,7 @@ use super::settings::Settings;
 use super::shortlist::{Entry, Shortlist, cost};
 use super::smoothed::Smoothed;
 use super::subspace::principal_components;
-use crate::pursuit::{Pursuit, Rule};
+use crate::pursuit::Pursuit;
 use crate::random::{Generator, gaussian};
 use crate::{Error, Fit, Problem, Scalar, Termination, local, plan};
 
@@ -31,9 +31,7 @@ pub enum Noise {
 pub fn run<T: Scalar>(settings: &Settings, noise: Noise, problem: &Problem<T>) -> Result<Fit<T>, Error> {
     // Short atoms on a long signal need a search only where they overlap.
     let unguided = Settings { start: None, ..settings.clone() };
-    if !settings.non_negative
-        && let Some(fit) = local::search(problem, &mut |knot| run_whole(&unguided, noise, knot))?
-    {
+    if let Some(fit) = local::search(problem, settings.rule(), &mut |knot| run_whole(&unguided, noise, knot))? {
         return Ok(fit);
     }
     run_whole(settings, noise, problem)
@@ -42,7 +40,7 @@ pub fn run<T: Scalar>(settings: &Settings, noise: Noise, problem: &Problem<T>) -
 fn run_whole<T: Scalar>(settings: &Settings, noise: Noise, problem: &Problem<T>) -> Result<Fit<T>, Error> {
     problem.scratch(|(pursuit, state): &mut (Pursuit<T>, Reweighting<T>)| {
         let (goal, mut fit, mut pilot) = (&problem.goal, problem.empty_fit(), None);
-        let rule = if settings.non_negative { Rule::PositiveCorrelation } else { Rule::Reduction };
+        let rule = settings.rule();
         let mut best = Shortlist::new(goal, settings.non_negative);
 
         // In white noise, a pursuit of a few components may do for one of many snapshots.
@@ -104,10 +102,11 @@ impl<T: Scalar> Search<'_, T> {
         let goal = &problem.goal;
         self.proposals.polish(best)?;
         let is_crowded = best.get(best.choice(goal).count.max(1)).is_some_and(|entry| self.proposals.is_crowded(entry));
-        if self.needs_no_start(best.choice(goal), is_crowded) {
+        let usual = plan::focuss::restarts(goal.shape.rows, goal.shape.atoms);
+        if self.needs_no_start(best.choice(goal), is_crowded, usual == 0) {
             return Ok(0);
         }
-        let (restarts, mut agreements) = (self.settings.restarts.unwrap_or(plan::focuss::restarts(problem.atoms)), 0);
+        let (restarts, mut agreements) = (self.settings.restarts.unwrap_or(usual), 0);
         for start in 0..=restarts {
             let held = best.choice(goal).clone();
             let is_plausible = goal.auto
@@ -137,14 +136,14 @@ impl<T: Scalar> Search<'_, T> {
     }
 
     /// Whether the pursuit and swaps have done all that a start could.
-    fn needs_no_start(&self, held: &Entry, is_crowded: bool) -> bool {
-        let (Problem { atoms, goal, .. }, settings) = (self.proposals.problem, self.settings);
+    fn needs_no_start(&self, held: &Entry, is_crowded: bool, is_large: bool) -> bool {
+        let (goal, settings) = (self.proposals.problem.goal, self.settings);
         // No fewer sources could fill the signal subspace.
         let is_resolved = goal.auto && self.proposals.rank() == Some(held.count);
         // ORMP finds so few of atoms that are not alike, and on a large problem a start costs much.
         let is_easy =
             !is_crowded && 4.0 * (goal.choices as f64).ln() * (held.fit.dimensions as f64) < goal.freedom as f64;
-        let is_done = is_resolved || (is_easy && plan::focuss::restarts(atoms) == 0 && held.is_beyond_chance(&goal));
+        let is_done = is_resolved || (is_easy && is_large && held.is_beyond_chance(&goal));
         is_done && settings.restarts.is_none() && settings.start.is_none()
     }
 

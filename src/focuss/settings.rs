@@ -7,6 +7,7 @@ use crate::dictionary::Twins;
 use crate::error::{require, require_fit};
 use crate::kernel::Real;
 use crate::kernel::scaling::shifted;
+use crate::pursuit::Rule;
 use crate::random::{Generator, gaussian};
 use crate::{Error, Problem, Request, Scalar};
 
@@ -43,6 +44,11 @@ impl Settings {
             (.., true) => Err(Error::Unsupported("non-negative FOCUSS has no joint form; select a batch instead")),
             _ => request.require_signs(),
         }
+    }
+
+    /// That of the default search's pursuits.
+    pub fn rule(&self) -> Rule {
+        if self.non_negative { Rule::PositiveCorrelation } else { Rule::Reduction }
     }
 
     pub fn twins(&self) -> Twins {

@@ -57,11 +57,11 @@ impl<T: Scalar> Step<T> {
         refill(x, active.len() * (b.len() / rows), T::zero());
         (self.ridge, self.factored) = (ridge, false);
         let is_heard = largest > 0.0 && ridge * T::EPS * T::EPS < 1.0;
+        let is_dense = atoms.store.dense().is_some();
         let squares = || Vec::from_iter(self.weights.iter().map(|weight| weight.wide().powi(2)));
-        let is_banded =
-            is_heard && atoms.store.dense().is_none() && local::ridge(atoms, active, &squares(), b, ridge, x);
+        let is_banded = is_heard && !is_dense && local::ridge(atoms, active, &squares(), b, ridge, x);
         if is_heard && !is_banded {
-            if plan::focuss::factors(atoms, active.len(), accuracy == Accuracy::Rough) {
+            if plan::focuss::factors(rows, active.len(), is_dense, accuracy == Accuracy::Rough) {
                 atoms.write_weighted(active, &self.weights, self.weighted.reuse(rows * active.len()));
                 let products = gram.map(|gram| (gram, &active[..]));
                 self.factored = self.solve_by_cholesky(products, rows, b, ridge, accuracy, x);

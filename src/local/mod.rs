@@ -44,24 +44,25 @@ pub fn pursue<T: Scalar>(problem: &Problem<T>, rule: Rule) -> Result<Option<Fit<
     Ok((!pursuit.hands_back).then_some(fit))
 }
 
-/// ORMP, with each knot of similar picks solved again by `solve`, as a small dense problem.
-pub fn search<T: Scalar>(problem: &Problem<T>, solve: Solver<T>) -> Result<Option<Fit<T>>, Error> {
-    improve(problem, &[], |pursuit, fit| pursuit.untie(problem, fit, solve))
+/// A pursuit, with each knot of similar picks solved again by `solve`, as a small dense problem.
+pub fn search<T: Scalar>(problem: &Problem<T>, rule: Rule, solve: Solver<T>) -> Result<Option<Fit<T>>, Error> {
+    improve(problem, rule, &[], |pursuit, fit| pursuit.untie(problem, fit, solve))
 }
 
 /// The least-squares fit on those of the `candidates`, likeliest first, that the stop needs. ORMP
 /// completes it if they are too few.
 pub fn thin<T: Scalar>(problem: &Problem<T>, candidates: &[usize]) -> Result<Option<Fit<T>>, Error> {
-    improve(problem, candidates, |pursuit, _| pursuit.rerun(problem))
+    improve(problem, Rule::Reduction, candidates, |pursuit, _| pursuit.rerun(problem))
 }
 
 fn improve<T: Scalar>(
     problem: &Problem<T>,
+    rule: Rule,
     script: &[usize],
     better: impl FnOnce(&mut Pursuit<T>, Fit<T>) -> Result<Fit<T>, Error>,
 ) -> Result<Option<Fit<T>>, Error> {
     let is_long = problem.atoms.rows() > WHOLE_SEARCH_ROWS;
-    let Some(mut pursuit) = is_long.then(|| Pursuit::new(problem, Rule::Reduction)).flatten() else { return Ok(None) };
+    let Some(mut pursuit) = is_long.then(|| Pursuit::new(problem, rule)).flatten() else { return Ok(None) };
     pursuit.script = script.to_vec();
     let first = pursuit.run(problem)?;
     let mut fit = better(&mut pursuit, first)?;
