@@ -35,7 +35,7 @@ impl<'a> Fourier<'a> {
     /// The transform, and its frequencies, which cover the `band`.
     pub fn new(waves: &'a Waves, band: &Range<f64>) -> Result<(Self, Vec<f64>), Error> {
         let width = band.end - band.start;
-        let count = require_points((DENSITY * waves.span * width).ceil() + 1.0)?;
+        let count = require_points((DENSITY * waves.span * width).ceil().max(1.0) + 1.0)?;
         // A whole period of the spectrum is worth computing unless the band is a small part of it.
         let (size, start, spacing, count, first, spreading) = match waves.step.filter(|step| width * step > 0.1) {
             Some(step) => {

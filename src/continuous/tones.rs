@@ -83,9 +83,10 @@ impl Family for Tones {
     }
 
     fn derivative(&self, parameters: &[f64], which: usize, derivative: &mut [Complex<f64>]) {
-        self.atom(parameters, derivative);
+        let mut atom = derivative.to_vec();
+        self.atom(parameters, &mut atom);
         let time_zero = if self.waves.dampings.is_some() { 0.0 } else { -self.waves.origin };
-        self.waves.differentiate(which, time_zero, 0, &derivative.to_vec(), derivative);
+        self.waves.differentiate(which, time_zero, 0, &atom, derivative);
     }
 
     fn fixed(&self) -> DMatrix<f64> {
