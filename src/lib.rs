@@ -13,24 +13,33 @@
 //!
 //! | to | use |
 //! |---|---|
-//! | hold the atoms | [`Dictionary`]: a matrix, a DFT, a DCT, a Gabor frame, a union, or your own [`Operator`] |
-//! | say when to stop | [`Stop`]: a tolerance, a budget, both, or [`Stop::Auto`] |
+//! | hold the atoms | [`Dictionary`]: a dense or sparse matrix, a transform, a convolution, or your own [`Operator`] |
+//! | pick columns together, or always | [`Dictionary::with_groups`], [`Dictionary::with_fixed`] |
+//! | say when to stop | [`Stop`]: a tolerance, a budget, a penalty, or [`Stop::Auto`] |
 //! | pick atoms quickly | [`Ormp`] (or [`select`]), [`Mmp`] (OMP), [`Bmp`] (matching pursuit) |
-//! | separate correlated atoms | [`Focuss`], and in noise [`RegularizedFocuss`] |
-//! | minimize ℓ1, ℓp or an entropy | [`Focuss::minimizing`], [`RegularizedFocuss::map`] |
+//! | separate correlated atoms | [`Focuss`], and in noise [`RegularizedFocuss`] or [`SparseBayes`] |
+//! | minimize ℓ1 | [`Lasso`], which is also basis pursuit and non-negative least squares |
+//! | minimize ℓp or an entropy | [`Focuss::minimizing`], [`RegularizedFocuss::map`] |
+//! | find frequencies or directions that lie on no grid | [`continuous`] |
 //! | solve batches, snapshots or signals with gaps | the methods of [`BasisSelector`] |
+//! | follow or cancel a long call | [`Watch`] |
+//! | write a selector of your own | [`BasisSelector::solve`] and [`Problem`] |
 //! | learn the atoms | [`DictionaryLearner`] |
+//!
+//! The `serde` feature makes dictionaries, codes, stops and the learner's checkpoints serializable.
 //!
 //! # What every selector promises
 //!
 //! 1. **Coefficients are for your own columns**, whatever their norms: `dict.to_matrix() * fit.to_dense()` ≈ b.
-//! 2. **A tolerance is a norm**, not its square, and a budget counts distinct atoms.
+//! 2. **A tolerance is a norm**, not its square, and a budget counts distinct atoms, or groups.
 //! 3. **The report is true.** The residual norm is that of the returned coefficients, and the
-//!    [`Termination`] says "tolerance met" only when it is. Only bad input is an [`Error`].
+//!    [`Termination`] says "tolerance met" only when it is, and a convex solver's "converged" means
+//!    that its duality gap is within its bound. Only bad input, or a cancelled call, is an [`Error`].
 //! 4. **No passengers.** An atom whose coefficient ends at rounding level is left out.
 //! 5. **Scale does not matter.** Scaling the signal or any column changes only the scale of the answer.
-//! 6. **Degeneracy is ordinary.** Zero, duplicate and dependent atoms are passed over, and exact ties
-//!    go to the lowest index. Tall and rank-deficient dictionaries work.
+//!    The [`Lasso`] alone penalizes the columns as given. Rotating a group's columns changes nothing.
+//! 6. **Degeneracy is ordinary.** Zero, duplicate and dependent atoms are passed over. Exact ties,
+//!    and atoms that are multiples of each other, go to the lowest index. Tall and rank-deficient dictionaries work.
 //! 7. **Same call, same bits** on one machine, whatever the number of threads and whatever came
 //!    before. Batch and single calls agree to rounding.
 //! 8. **Fast paths do not change answers**, except at ties within rounding, and for the bounded
@@ -47,15 +56,19 @@
 //! | rows, and atoms, of a sparse or matrix-free dictionary | 2²⁶ | [`Error::TooLarge`] |
 //! | columns of one group | 2,048 | [`Error::InvalidParameter`] |
 //! | a matrix whose size follows from parameters: `to_matrix` of an operator, `to_dense` of a batch, atoms × signals of a joint selection, a learned dictionary | 4 GiB | [`Error::TooLarge`]; `to_matrix` and `to_dense` cannot return it and panic, so each has a `try_` form |
-//! | the Gram table, which speeds up batches | 1 GiB: 11,584 atoms in `f64` | a route without it, with the same answers |
-//! | rows × picked atoms on a matrix-free dictionary, except for [`Bmp`] | 2 GiB | [`Termination::SizeLimit`] |
+//! | the tables that speed up batches | 1 GiB, or [`Dictionary::with_table_limit`] | smaller tables, with the same answers |
+//! | columns in a group | 2,048 | [`Error::InvalidParameter`] |
+//! | components off the grid | 512 | [`Termination::SizeLimit`] |
+//! | rows × picked atoms on a matrix-free dictionary, except for [`Bmp`] and for short atoms | 2 GiB | [`Termination::SizeLimit`] |
 //! | atoms to learn | 65,536 | [`Error::InvalidParameter`] |
 //! | FOCUSS's restarts, and steps per start | 10,000 and 1,000,000 | [`Error::InvalidParameter`] |
+//!
+//! On a 32-bit target, such as wasm32, 4 GiB becomes 1 GiB, 2 GiB becomes 512 MiB, and tables get 256 MiB.
 //!
 //! # Debug builds
 //!
 //! The numerical code is compiled inside this crate, so these lines in your `Cargo.toml` give it
-//! its speed in a debug build:
+//! its speed in a debug build. For wasm they are needed, as unoptimized kernels are too large to load:
 //!
 //! ```toml
 //! [profile.dev.package.basis-selection]

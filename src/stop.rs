@@ -96,16 +96,6 @@ impl Stop {
         }
     }
 
-    /// The same rule for signals that are multiplied by `factor`.
-    pub(crate) fn scaled(self, factor: f64) -> Self {
-        match self.parts() {
-            (Target::Absolute(tolerance), budget) if tolerance.is_finite() => {
-                Self::TolAtMost(tolerance * factor, budget)
-            }
-            _ => self,
-        }
-    }
-
     pub(crate) fn validate(self) -> Result<(), Error> {
         match self.parts().0 {
             Target::Absolute(tolerance) => require_non_negative("the tolerance", tolerance),

@@ -140,6 +140,10 @@ class Dictionary:
         listed = indices(np.atleast_1d(columns), "the fixed columns")
         return self._of(self._core.with_fixed(listed), self.dtype, Dictionary.with_fixed, self, listed)
 
+    def with_table_limit(self, size: int) -> Self:
+        """The tables that speed up batches may take this many bytes, rather than 1 GiB."""
+        return self._of(self._core.with_table_limit(size), self.dtype, Dictionary.with_table_limit, self, size)
+
     @property
     def shape(self) -> tuple[int, int]:
         """The number of samples in a signal, and the number of atoms."""

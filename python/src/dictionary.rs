@@ -198,6 +198,12 @@ impl Dictionary {
         })
     }
 
+    fn with_table_limit(&self, bytes: usize) -> PyResult<Self> {
+        let limited =
+            with_scalar!(self.dtype, T => Self::new(self.dtype, self.typed::<T>()?.clone().with_table_limit(bytes)));
+        Ok(Self { failures: self.failures.clone(), ..limited })
+    }
+
     fn to_dense(&self, py: Python) -> PyResult<Py<PyAny>> {
         with_scalar!(self.dtype, T => {
             let typed = self.typed::<T>()?;

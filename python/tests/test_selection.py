@@ -128,7 +128,7 @@ def test_dictionaries_and_results_pickle(rng):
     A, b = gaussian(rng, (32, 9)), gaussian(rng, 32)
     parts = [bs.Dictionary(A), bs.Dictionary(scipy.sparse.csr_array(A)), bs.Dictionary(aslinearoperator(A))]
     parts += [bs.Dictionary.identity(32), bs.Dictionary.gabor(32, 8, 4), bs.Dictionary.convolution(32, A[:5])]
-    parts += [bs.Dictionary.wavelets(32, 2, 2) @ parts[0], parts[0].with_groups([0, 1, 2] * 3).with_fixed([0])]
+    parts += [bs.Dictionary.wavelets(32, 2, 2) @ parts[0], parts[0].with_groups([0, 1, 2] * 3).with_fixed([0]).with_table_limit(0)]
     for dictionary in [*parts, bs.Dictionary.union(parts[:4])]:
         fit, codes = bs.select(dictionary, b, sparsity=2), bs.select_batch(dictionary, np.c_[b], sparsity=2)
         dictionary, *results = pickle.loads(pickle.dumps((dictionary, fit, codes)))
