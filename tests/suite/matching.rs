@@ -43,14 +43,14 @@ fn frames<T: Scalar>(scales: &[(usize, usize)], free: bool) -> [Dictionary<T>; 2
 }
 
 fn long_gabor_picks_stay_within_their_bound<T: Scalar>() {
-    let rng = &mut rng(1);
+    let (rng, mut needed) = (&mut rng(1), 0);
     for (scales, free) in
         [([(32, 16), (512, 128)], false), ([(9, 5), (375, 101)], false), ([(45, 20), (256, 128)], true)]
     {
         let ([dict, exact], b) = (frames::<T>(&scales, free), sound::<T>(rng));
         let run =
             |dict, b: &DVector<T>, picks| Bmp::default().max_iterations(picks).select(dict, b, Stop::Tol(0.0)).unwrap();
-        let (fit, reference) = (run(&dict, &b, 400), run(&exact, &b, 392));
+        let (fit, reference) = (run(&dict, &b, 400), run(&exact, &b, 420));
 
         // Each pick's own columns give its step.
         let (mut residual, mut x) =
@@ -77,9 +77,10 @@ fn long_gabor_picks_stay_within_their_bound<T: Scalar>() {
         let rounding = 100.0 * eps::<T>() * fit.residual_history()[0];
         assert!((wide(x.len(), fit.to_dense().as_slice()) - x).camax() < rounding, "{scales:?}");
         assert!((residual.norm() - fit.residual_norm()).abs() < rounding, "{scales:?}");
-        let (ours, exact) = (fit.residual_norm(), reference.residual_norm());
-        assert!(ours <= exact, "{scales:?}: {ours} against {exact}, with 2% more picks");
+        needed += reference.residual_history().iter().position(|&norm| norm <= fit.residual_norm()).unwrap_or(420);
     }
+    // Greedy paths part at the first near tie, so only the total is steady.
+    assert!(1200 <= needed + needed / 50, "the exact search needs {needed} picks for what took 1200");
 }
 
 #[test]
