@@ -39,9 +39,9 @@ struct Arguments {
     /// The highest frequency. By default, half a cycle in the median step between times; uneven times allow more.
     #[arg(long)]
     to: Option<f64>,
-    /// The degree of the polynomial that is fitted beside the tones.
-    #[arg(long, default_value_t = 2)]
-    trend: usize,
+    /// The degree of the polynomial that is fitted beside the tones. By default 2 if the series drifts, or else 0.
+    #[arg(long)]
+    trend: Option<usize>,
     /// Keep no more tones than this.
     #[arg(long, default_value_t = 20)]
     most: usize,
@@ -74,7 +74,7 @@ fn run(arguments: &Arguments) -> Outcome {
     };
     let (times, unit) = (&series.times, series.unit);
     let mut steps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).filter(|&step| step > 0.0).collect();
-    if steps.len() < arguments.trend + 5 {
+    if steps.len() < arguments.trend.unwrap_or(2) + 5 {
         return Err(
             format!("there are values at only {} times, too few for a tone and the trend", steps.len() + 1).into()
         );
@@ -83,9 +83,14 @@ fn run(arguments: &Arguments) -> Outcome {
     let band = arguments.from..arguments.to.unwrap_or(0.5 / steps[steps.len() / 2]);
 
     // The search is told neither the number of tones nor the noise level.
-    let tones = Tones::new(times, band.clone())?.with_trend(arguments.trend)?;
-    let found =
-        continuous::select(&tones, &DVector::from_column_slice(&series.values), Stop::Auto.at_most(arguments.most))?;
+    let (values, stop) = (DVector::from_column_slice(&series.values), Stop::Auto.at_most(arguments.most));
+    let mut tones = Tones::new(times, band.clone())?.with_trend(arguments.trend.unwrap_or(0))?;
+    let mut found = continuous::select(&tones, &values, stop)?;
+    if arguments.trend.is_none() && drifts(&tones, &found, series.span())? {
+        println!("the series drifts, so a parabola is fitted too (--trend)");
+        tones = tones.with_trend(2)?;
+        found = continuous::select(&tones, &values, stop)?;
+    }
 
     println!(
         "{} values, searched from {} to {:.4} cycles per {unit} (--from, --to)",
@@ -108,6 +113,13 @@ fn run(arguments: &Arguments) -> Outcome {
         );
     }
     draw(&series, &tones, &found, &arguments.output)
+}
+
+/// Whether a tone has under two cycles, or a parabola takes far more of the residual than it would of noise.
+fn drifts(tones: &Tones, found: &Components<f64>, span: f64) -> Outcome<bool> {
+    let rest = continuous::select(&tones.clone().with_trend(2)?, found.residual(), Stop::Sparsity(0))?;
+    let share = 1.0 - (rest.residual_norm() / found.residual_norm()).powi(2);
+    Ok(found.parameters().iter().any(|frequency| frequency.abs() * span < 2.0) || share * tones.samples() as f64 > 12.0)
 }
 
 /// A number to so many significant digits.

@@ -47,6 +47,10 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
             if start.misfit <= fit.misfit { start } else { self.refiner.model.solve(fit.parameters.clone(), 0.0)? };
         let plain = self.refiner.refine(start, FINE)?;
         self.refiner.allowance = allowance;
+        if plain.misfit < 0.5 * fit.misfit {
+            // The ridge held back a far better fit, which may need fewer components.
+            return self.prune(plain).map(Some);
+        }
         let bounded = plain.energies.iter().zip(&fit.energies).all(|(plain, held)| *plain <= 2.0 * held);
         Ok(Some(if bounded && plain.misfit <= fit.misfit { plain } else { fit }))
     }
@@ -218,7 +222,8 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
         let model = &self.refiner.model;
         let Some(waves) = model.family.waves().filter(|waves| waves.dampings.is_none()) else { return Ok(None) };
         let (bin, images) = (waves.span.recip(), model.fixed.ncols() + usize::from(!W::COMPLEX));
-        let mut spacing = Spacing { bin, slowest: 0.5 * bin * images as f64, exempt: Vec::new() };
+        let slowest = if images > 0 { 0.25 * bin * (images + 1) as f64 } else { 0.0 };
+        let mut spacing = Spacing { bin, slowest, exempt: Vec::new() };
         let mut close: Vec<usize> = (0..fit.count()).filter(|&k| spacing.is_broken(&fit.parameters, k)).collect();
         if close.is_empty() || fit.misfit <= self.refiner.rounding {
             return Ok(None);
