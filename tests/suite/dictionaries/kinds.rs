@@ -133,9 +133,17 @@ fn an_operator_that_turns_to_nan_is_named() {
     let b = DMatrix::from_fn(300, 2, |t, _| if t % 30 == 0 { 1.0 + t as f64 } else { 0.0 });
     for (in_adjoint, name) in [(false, "`apply`"), (true, "`adjoint`")] {
         for selector in all_selectors() {
-            let operator = Arc::new(Failing { in_adjoint, calls_left: AtomicUsize::new(2) });
+            let operator = Arc::new(Failing { in_adjoint, calls_left: AtomicUsize::new(usize::MAX) });
             let dict = Dictionary::from_operator(operator.clone()).unwrap();
             let stop = Stop::RelTol(1e-6);
+            // The first call also looks for twins. The second says how many products a solve takes.
+            let mut calls = 0;
+            for _ in 0..2 {
+                let before = operator.calls_left.load(Relaxed);
+                selector.select(&dict, b.column(0), stop).unwrap();
+                calls = before - operator.calls_left.load(Relaxed);
+            }
+            operator.calls_left.store(calls / 2, Relaxed);
             let errors = [
                 selector.select(&dict, b.column(0), stop).unwrap_err(),
                 selector.select_batch(&dict, &b, stop).unwrap_err(),
