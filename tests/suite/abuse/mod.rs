@@ -35,6 +35,7 @@ fn every_entry_gives_a_true_report_or_an_error() {
     };
     let outcomes: Vec<Result<bool, String>> = (first..first + cases).into_par_iter().map(run).collect();
     let failures: Vec<&String> = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).collect();
+    failures.iter().for_each(|story| println!("{:.300}", story.replace('\n', " ")));
     let answered = outcomes.iter().filter(|outcome| **outcome == Ok(true)).count();
     println!("{answered} answers, {} errors", outcomes.len() - answered - failures.len());
     assert!(

@@ -13,6 +13,10 @@ fn exponent_of<'a>(values: impl Iterator<Item = &'a Wide>) -> i32 {
     if largest > 0.0 { largest.log2() as i32 } else { 0 }
 }
 
+fn is_used(answer: &Answer, atom: usize) -> bool {
+    answer.x.row(atom).iter().any(|x| *x != Wide::ZERO)
+}
+
 /// A call on the observed rows, with everything scaled to be near one.
 struct Posed {
     a: DMatrix<Wide>,
@@ -40,14 +44,17 @@ impl Posed {
     }
 
     /// Works out the residual again, and returns it with its rounding error. `count` is what the
-    /// answer takes from the budget.
-    fn check_report<T: Scalar>(&self, answer: &Answer, count: usize) -> (f64, f64) {
+    /// answer takes from the budget. Fixed columns and the members of a used group `may_be_idle`.
+    fn check_report<T: Scalar>(
+        &self,
+        answer: &Answer,
+        count: usize,
+        may_be_idle: impl Fn(usize) -> bool,
+    ) -> (f64, f64) {
         let (Self { a, b, tolerance, .. }, Answer { support, x, termination, .. }) = (self, answer);
         assert!(x.iter().all(|x| x.is_finite()) && !answer.residual.is_nan(), "not finite");
-        assert_eq!(
-            *support,
-            (0..x.nrows()).filter(|&atom| x.row(atom).iter().any(|x| *x != Wide::ZERO)).collect::<Vec<_>>()
-        );
+        let listed = |&atom: &usize| is_used(answer, atom) || (support.contains(&atom) && may_be_idle(atom));
+        assert_eq!(*support, (0..x.nrows()).filter(listed).collect::<Vec<_>>());
 
         let x = x.map_with_location(|atom, _, x| shifted(x, self.columns[atom] - self.shift));
         let scaled = |value: f64| shifted(value.into(), -self.shift).re;
@@ -177,7 +184,11 @@ pub fn select_somehow<T: Scalar>(rng: &mut Generator, story: &mut String) -> Res
         let picked = answer.support.iter().filter(|atom| !fixed.contains(atom));
         let groups: std::collections::BTreeSet<_> =
             picked.map(|&atom| labels.as_ref().map_or(atom, |labels| labels[atom])).collect();
-        let residual = posed.check_report::<T>(answer, groups.len());
+        let has_used_fellow = |atom: usize| {
+            labels.as_ref().is_some_and(|labels| (0..atoms).any(|j| labels[j] == labels[atom] && is_used(answer, j)))
+        };
+        let residual =
+            posed.check_report::<T>(answer, groups.len(), |atom| fixed.contains(&atom) || has_used_fellow(atom));
         if is_plain && answer.termination != Termination::OutOfRange {
             posed.check_fit(class, residual);
         }
