@@ -165,7 +165,8 @@ impl<T: Scalar> Solver<'_, T> {
         let (slopes, mirror): (&[T::Part], _) = (cast_slice(slopes), if objective.non_negative { 1.0 } else { -1.0 });
         let [level, mirror, margin] = [self.level, mirror, 3.0 * noise].map(Real::narrow);
         let first = scans::first_to_enter(c, slopes, prices, level, mirror, margin);
-        let past = self.level - first.score.recip();
+        // A hair further, the atom that leaves is surely at zero.
+        let (past, leaves) = (self.level - first.score.recip(), leaves * (1.0 + 512.0 * T::EPS));
         if first.score == 0.0 || self.level - leaves > past {
             return (self.level - leaves, self.level - leaves);
         }

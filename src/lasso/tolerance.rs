@@ -32,7 +32,7 @@ impl<T: Scalar> Solver<'_, T> {
             let share = if self.is_exact { 1e-12 } else { 0.5 * self.aim().max(1e-10) };
             // Where rounding errors blur the residual, the window widens until it is hit.
             let window =
-                (share * tolerance).max(tolerance.min(8.0 * rounding)) * 4.0_f64.powi((attempt - 16).max(0)).min(1e30);
+                (share * tolerance).max(tolerance.min(8.0 * rounding)) * 4.0_f64.powi((attempt - 24).max(0)).min(1e30);
             let (target, is_accurate) =
                 ((tolerance - 0.5 * window).max(0.5 * tolerance), self.is_exact || aim <= self.aim());
             if residual <= tolerance && residual >= tolerance - window && is_accurate {
@@ -42,7 +42,8 @@ impl<T: Scalar> Solver<'_, T> {
                 break;
             }
             let miss = (residual - target).abs();
-            if self.is_exact || miss > 8.0 * aim * residual {
+            // An inexact solve can misjudge the residual by the root of its gap.
+            if is_accurate || miss > aim.sqrt() * residual {
                 *(if residual > target { &mut upper } else { &mut lower }) = level;
             }
             // The residual falls no faster than λ, so this step never goes too far.
@@ -55,14 +56,15 @@ impl<T: Scalar> Solver<'_, T> {
                 if residual > target { secant.min(safe).max(0.1 * level) } else { secant.max(safe).min(10.0 * level) };
             let is_lost =
                 !(guess > lower && guess < upper) || (miss > 0.5 * last_miss && lower > 0.0 && upper.is_finite());
-            let can_bisect = (lower > 0.0 || level == 0.0) && upper.is_finite() && attempt < 40;
+            let can_bisect = (lower > 0.0 || level == 0.0) && upper.is_finite() && attempt < 60;
             let next = match (is_lost, can_bisect) {
                 (false, _) => guess,
                 (true, true) => 0.5 * (lower + upper),
                 (true, false) => safe,
             };
             let is_hopeless = next <= lowest || (self.is_exhausted && residual > tolerance && next < 0.5 * level);
-            aim = (0.01 * miss / residual).min(ROUGH).max(self.aim() / 8.0);
+            let enough = if miss > 100.0 * window { 0.1 * (miss / residual).powi(2) } else { 0.0 };
+            aim = enough.min(ROUGH).max(self.aim() / 8.0);
             (before, last_miss) = (Some((level, residual)), if is_lost { f64::INFINITY } else { miss });
             self.solve(if is_hopeless { 0.0 } else { next }, aim)?;
         }

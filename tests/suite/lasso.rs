@@ -54,9 +54,10 @@ impl Case {
     }
 }
 
-/// The breach that is allowed: rounding error for the active set, and the default gap for an iteration.
+/// The breach that is allowed: rounding error for the active set, and for an iteration the default gap,
+/// or the root of rounding error, since the gap is quadratic in an error of phase.
 fn allowed<T: Scalar>(is_exact: bool) -> f64 {
-    (200.0 * eps::<T>()).max(if is_exact && parts::<T>() == 1 { 0.0 } else { 2e-6 })
+    if is_exact && parts::<T>() == 1 { 200.0 * eps::<T>() } else { eps::<T>().sqrt().max(2e-6) }
 }
 
 /// Columns of unequal norms whose neighbours are correlated, and noisy signals of five of them.
