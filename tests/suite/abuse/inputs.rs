@@ -78,11 +78,23 @@ pub fn dictionary<T: Scalar>(rows: usize, rng: &mut Generator) -> Result<Diction
             (count(rng), 2),
             &indices(rows / 2, 2, rng).into_iter().zip((0..2).cycle()).collect::<Vec<_>>(),
         ),
-        8 => dictionary(rows, rng).and_then(|left| Dictionary::product(&left, &dictionary(left.atom_count(), rng)?)),
+        8 => product(rows, rng),
         9..12 => Dictionary::from_csc(sparse(&matrix(rows, size(rng), rng), 0.5, rng)),
         12 => Dictionary::from_view(&matrix(rows + 1, size(rng), rng).rows(1, rows)),
         _ => Dictionary::new(matrix(rows, size(rng), rng)),
     }
+}
+
+/// The checks need the product's own entries, so the factors must keep those within the scalar's range.
+fn product<T: Scalar>(rows: usize, rng: &mut Generator) -> Result<Dictionary<T>, Error> {
+    let left = dictionary::<T>(rows, rng)?;
+    let right = dictionary::<T>(left.atom_count(), rng)?;
+    let product = Dictionary::product(&left, &right)?;
+    let limit = if is_single::<T>() { 1e16 } else { 1e140 };
+    let is_moderate = |factor: &Dictionary<T>| {
+        factor.to_matrix().iter().all(|&x| x == T::zero() || (1.0 / limit..limit).contains(&widen(x).norm()))
+    };
+    Ok(if is_moderate(&left) && is_moderate(&right) { product } else { left })
 }
 
 /// About this share of the entries.

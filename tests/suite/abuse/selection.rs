@@ -13,6 +13,11 @@ fn exponent_of<'a>(values: impl Iterator<Item = &'a Wide>) -> i32 {
     if largest > 0.0 { largest.log2() as i32 } else { 0 }
 }
 
+/// Without the entries that would keep an SVD from converging.
+fn flushed(value: Wide) -> Wide {
+    if value.norm() < 1e-30 { Wide::ZERO } else { value }
+}
+
 fn is_used(answer: &Answer, atom: usize) -> bool {
     answer.x.row(atom).iter().any(|x| *x != Wide::ZERO)
 }
@@ -82,7 +87,8 @@ impl Posed {
         let has_target = self.tolerance.is_some() || matches!(self.stop, Stop::Sparsity(_));
         let used = Vec::from_iter((0..self.a.ncols()).filter(|&atom| self.a.column(atom).norm() > 0.0));
         let a = self.a.select_columns(&used);
-        for count in (1..=steps.min(self.budget).min(used.len()).min(4)).filter(|_| has_target) {
+        let rank = if a.is_empty() { 0 } else { naive::unit_columns(&a).map(flushed).rank(1e-6) };
+        for count in (1..=steps.min(self.budget).min(rank).min(4)).filter(|_| has_target) {
             let expected = naive::pursue(kind, &a, &self.b, count, 0.0);
             let apart = || naive::unit_columns(&a.select_columns(&expected.picks)).singular_values().min() > 0.01;
             if expected.picks.len() < count || (count > 1 && !(expected.margin > 1e-3 && apart())) {
@@ -90,6 +96,9 @@ impl Posed {
             }
             let enough = expected.residuals[count - 1].max(self.tolerance.unwrap_or(0.0));
             assert!(residual <= enough + 100.0 * rounding, "left {residual:e}, where {count} atoms leave {enough:e}");
+            if expected.residuals[count - 1] <= 1e-12 * self.b.norm() {
+                return;
+            }
         }
     }
 }
