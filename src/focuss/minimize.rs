@@ -81,13 +81,13 @@ pub fn penalized<T: Scalar>(
     })
 }
 
-/// ℓ1 is convex, so one run of the Lasso's solver finds its minimum. A guess only rules atoms out.
+/// ℓ1 is convex, so one run of the Lasso's solver finds its minimum. A guess changes nothing.
 fn least_l1<T: Scalar>(lambda: Option<f64>, settings: &Settings, problem: &Problem<T>) -> Result<Fit<T>, Error> {
     let over = |magnitudes: Option<Vec<f64>>| {
         let allowed = magnitudes.map(|magnitudes| Vec::from_iter(magnitudes.iter().map(|&x| x > 0.0)));
         lasso::unit_l1(problem, lambda.map(|lambda| lambda / 2.0), allowed.as_deref(), settings.max_iterations)
     };
-    let mut fit = over(settings.guess(problem, 0, &mut Generator::seed_from_u64(0)))?;
+    let mut fit = over(None)?;
     if lambda.is_some() && problem.count(&fit.support) > problem.goal.budget {
         let mut magnitudes = problem.magnitudes(&fit);
         keep_largest(&mut magnitudes, problem.goal.budget);

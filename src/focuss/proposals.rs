@@ -87,8 +87,10 @@ impl<'a, T: Scalar> Proposals<'a, T> {
         let (problem, goal, mut seen) = (self.problem, self.problem.goal, HashSet::new());
         while seen.len() < MOST_POLISHED {
             let chosen = list.choice(&goal);
-            // With nearly as many atoms as samples, any support fits.
-            if chosen.fit.dimensions + 2 > goal.freedom || self.is_convincing(chosen) {
+            // Many supports of half as many atoms as samples reach a tolerance, and any with nearly as many.
+            let is_common = goal.tolerance.is_some() && goal.shape.atoms > goal.freedom;
+            let most = if is_common { goal.freedom / 2 } else { goal.freedom.saturating_sub(2) };
+            if chosen.fit.dimensions > most || self.is_convincing(chosen) {
                 break;
             }
             let sizes =

@@ -109,7 +109,8 @@ macro_rules! setters {
             }
 
             /// Starts from prior knowledge: a guess of the coefficients, one per column, of which
-            /// only the magnitudes matter. Except in the default search, a zero rules its atom out.
+            /// only the magnitudes matter. A zero rules its atom out, except in the default search
+            /// and with `Lp(1.0)`, whose minimum does not depend on the start.
             #[must_use]
             pub fn start<T: Scalar>(mut self, guess: impl $crate::Signal<T>) -> Self {
                 use $crate::kernel::Real;

@@ -104,10 +104,8 @@ fn sparse_bayes_keeps_the_atoms_of_mackays_fixed_point() {
 
 #[test]
 fn sparse_bayes_separates_what_a_pursuit_cannot() {
-    let tones = |rng: &mut Generator| {
-        Scene::<Wide>::new(Dictionary::dft(16, 64).unwrap(), &[20, 22], gaussian(2, 16, rng), 20.0, rng)
-    };
-    assert!(found(SparseBayes::default(), 10, tones) >= 9 && found(Ormp::default(), 10, tones) < 5);
+    assert!(found(SparseBayes::default(), 10, scenes::close_directions) >= 9);
+    assert!(found(Ormp::default(), 10, scenes::close_directions) < 5);
 }
 
 /// Every variant, with its defaults.
