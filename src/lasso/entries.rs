@@ -64,6 +64,7 @@ pub fn path<T: Scalar>(
         let Some(penalties) = penalties else {
             let mut visit = |solver: &mut Solver<T>| {
                 fits.push(solver.conclude(&unstopped, Termination::Converged, false)?);
+                solver.began = solver.fit.trace.iterations;
                 Ok(true)
             };
             let reason = solver.reach(&goal, Some(&mut visit))?;
@@ -82,6 +83,7 @@ pub fn path<T: Scalar>(
         for (done, &index) in order.iter().enumerate() {
             let goal = goal.penalized(penalties[index]);
             (solver.progress.1, solver.is_exhausted) = (((order.len() - done) as f64).recip(), false);
+            solver.began = solver.fit.trace.iterations;
             let reason = solver.reach(&goal, None)?;
             fits[index] = solver.conclude(&goal, reason, false)?;
         }

@@ -93,7 +93,8 @@ impl Lasso {
         Self(Settings { gap: Some(share), ..self.0 }, self.1)
     }
 
-    /// Limits the sweeps, or the proximal steps, for any one λ.
+    /// Limits the sweeps, or the proximal steps, of one selection. A search for λ that reaches the
+    /// limit still takes a few, to meet its tolerance or its budget.
     #[must_use]
     pub fn max_iterations(self, iterations: usize) -> Self {
         Self(Settings { max_iterations: iterations, ..self.0 }, self.1)

@@ -46,6 +46,8 @@ pub struct Solver<'a, T: Scalar> {
     pub is_exact: bool,
     /// Whether a solve ran out of iterations.
     pub is_exhausted: bool,
+    /// The iterations that were made before this selection.
+    pub began: usize,
     /// The share of the call that is done, and the share of the rest that the next solve stands for.
     pub progress: (f64, f64),
     pub table: Option<Gram<'a, T>>,
@@ -76,6 +78,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
             insists,
             is_exact,
             is_exhausted,
+            began: 0,
             progress,
             table,
             is_stubborn,
@@ -136,7 +139,10 @@ impl<'a, T: Scalar> Solver<'a, T> {
 
     fn solve_in_rounds(&mut self, problem: &Problem<T>, level: f64, aim: f64) -> Result<(), Error> {
         let (began, mut stage, mut best) = (self.fit.trace.iterations, f64::INFINITY, (f64::INFINITY, f64::INFINITY));
-        let (mut stalls, mut last) = (0, None);
+        let (mut stalls, mut last, most) = (0, None, self.settings.max_iterations);
+        // The many solves of a search share one limit.
+        let left = if self.is_exhausted { 0 } else { most.saturating_sub(began - self.began) };
+        let left = left.max(plan::LAST_SWEEPS).min(most);
         self.space.point.load(problem, &self.fit);
         self.space.proximal.restart();
         loop {
@@ -157,11 +163,9 @@ impl<'a, T: Scalar> Solver<'a, T> {
                 stalls + 1
             };
             best = if stage > level { best } else { (best.0.min(value), best.1.min(gap)) };
-            let is_stuck = stalls > if self.is_exact || last == Some(Method::Newton) { 2 } else { 40 };
-            if (is_solved && (last.is_some() || fit.support.is_empty()))
-                || is_stuck
-                || spent >= self.settings.max_iterations
-            {
+            let is_stuck = stalls > if last == Some(Method::Proximal) { 40 } else { 2 };
+            let limit = if self.is_exact { most } else { left };
+            if (is_solved && (last.is_some() || fit.support.is_empty())) || is_stuck || spent >= limit {
                 self.is_exhausted |= gap > bound.max(aim) * value;
                 return Ok(());
             }
@@ -185,7 +189,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
                 set.violators += if stage > level { set.used } else { 0 };
             }
             let share = if aim * value < gap { 0.5 * aim * value / gap } else { 0.5 };
-            self.improve(problem, method, &set, stage, share, self.settings.max_iterations - spent)?;
+            self.improve(problem, method, &set, stage, share, limit - spent)?;
             last = Some(method);
         }
     }

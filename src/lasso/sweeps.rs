@@ -148,12 +148,13 @@ impl<'a, T: Scalar> Descent<'a, T> {
         for (out, signal) in residual.chunks_mut(self.height).zip(point.residual.chunks(self.problem.atoms.rows())) {
             out[..signal.len()].copy_from_slice(signal);
         }
-        let (mut history, mut first) = (Vec::new(), 0.0);
+        let (mut history, mut first, mut last) = (Vec::new(), 0.0, f64::INFINITY);
         for sweep in 1..effort.sweeps {
             self.problem.checkpoint()?;
             let change = self.sweep(&mut point.x, &mut residual);
             first = if sweep == 1 { change } else { first };
-            if change <= effort.share * first + effort.noise / 16.0 {
+            let is_rounding = change >= std::mem::replace(&mut last, change) && change <= 4.0 * effort.noise;
+            if change <= effort.share * first + effort.noise / 8.0 || is_rounding {
                 return Ok((sweep, false));
             } else if let (Some((share, sweeps)), 3..) = (effort.patience, sweep)
                 && change / first > share.powf((sweep - 1) as f64 / sweeps as f64)
