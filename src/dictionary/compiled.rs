@@ -35,6 +35,9 @@ pub trait Dictionaries<T: Scalar> {
 
     fn store_recipe(&self, recipe: Recipe<T>) -> Result<Store<T>, Error> {
         let mut store = recipe.build()?;
+        if matches!(recipe, Recipe::Product(..)) {
+            store = store.within_range()?;
+        }
         (store.twinless, store.recipe) = (recipe.is_twinless(), Some(Arc::new(recipe)));
         Ok(store)
     }

@@ -72,6 +72,27 @@ impl<T: Scalar> Store<T> {
         Ok(store.described_by(operator))
     }
 
+    /// For columns that were computed at another scale: refuses entries that overflow the scalar type,
+    /// and rounds a matrix's entries that underflow it, so that the atoms are those the caller can read.
+    pub fn within_range(self) -> Result<Self, Error> {
+        if self.shifts.is_empty() {
+            return Ok(self);
+        }
+        if self.dense().is_some() {
+            let mut matrix = DMatrix::zeros(self.rows, self.count);
+            matrix.as_mut_slice().chunks_mut(self.rows).enumerate().for_each(|(atom, out)| self.write_given(atom, out));
+            let mut store = Self::from_matrix(matrix)?;
+            store.origin = self.origin;
+            return Ok(store);
+        }
+        for column in (0..self.count).filter(|&atom| !T::one().times(self.given_norm(atom)).is_finite()) {
+            let mut entries = vec![T::zero(); self.rows];
+            self.write_given(column, &mut entries);
+            make_safe(&mut entries).map_err(|row| Error::NotFinite { what: "dictionary", row, column })?;
+        }
+        Ok(self)
+    }
+
     /// The operator as a matrix, whatever its size.
     pub fn written_out(operator: &dyn Operator<T>) -> Result<Self, Error> {
         let (rows, count) = operator.shape();

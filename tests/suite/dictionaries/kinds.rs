@@ -58,6 +58,15 @@ fn a_bad_sparse_matrix_is_refused() {
 }
 
 #[test]
+fn a_product_that_overflows_is_refused() {
+    let huge = Dictionary::new(dmatrix![1.0, 0.0; 0.0, 1e200]).unwrap();
+    assert_eq!(
+        Dictionary::product(&huge, &huge).unwrap_err(),
+        Error::NotFinite { what: "dictionary", row: 1, column: 1 }
+    );
+}
+
+#[test]
 fn views_and_pointers_make_dictionaries() {
     let a = gaussian::<f64>(7, 37, &mut rng(3));
     let by_rows = a.transpose();
