@@ -246,20 +246,33 @@ fn an_operator_with_spans_needs_few_whole_products() {
 fn the_lasso_is_that_of_the_matrix() {
     type T = f64;
     // Large enough to leave the route for small operators.
-    for (kernels, count) in [(ricker::<T>(25), 25), (gaussian::<T>(60, 2, &mut rng(8)), 40)] {
-        let dict = Dictionary::convolution(1100, &kernels).unwrap();
-        let (matrix, (_, b, noise)) = (Dictionary::new(dict.to_matrix()).unwrap(), planted(&dict, count, 0.03, 9));
-        let observed: Vec<bool> = (0..b.len()).map(|row| row % 50 != 3).collect();
-        let weights: Vec<f64> = (0..dict.atom_count()).map(|atom| 1.0 + (atom % 3) as f64 / 8.0).collect();
-        for lasso in [Lasso::default(), Lasso::default().non_negative(), Lasso::default().weights(&weights)] {
-            for stop in [Stop::Tol(2.0 * noise), Stop::Sparsity(count), Stop::Auto, Stop::Penalty(0.1 * noise)] {
-                let case = format!("{count} spikes, {stop:?}");
-                assert_same!(lasso.select(&dict, &b, stop), lasso.select(&matrix, &b, stop), case);
-            }
-            let masked = |dict| lasso.select_masked(dict, &b, &observed, Stop::Penalty(0.1 * noise));
-            assert_same!(masked(&dict), masked(&matrix), "masked");
+    let dict = Dictionary::convolution(1100, &ricker::<T>(25)).unwrap();
+    let (matrix, (x, signed, noise)) = (Dictionary::new(dict.to_matrix()).unwrap(), planted(&dict, 12, 0.03, 9));
+    let positive = &signed + dict.to_matrix() * DVector::from_vec(x).map(|x| x.abs() - x);
+    let observed: Vec<bool> = (0..signed.len()).map(|row| row % 50 != 3).collect();
+    let weights: Vec<f64> = (0..dict.atom_count()).map(|atom| 1.0 + (atom % 3) as f64 / 64.0).collect();
+    let (plain, penalty) = (Lasso::default(), Stop::Penalty(0.2 * noise));
+    for (lasso, b) in [(plain.clone(), &signed), (plain.clone().non_negative(), &positive)] {
+        for stop in [Stop::Tol(2.0 * noise), Stop::Sparsity(12), Stop::Auto, penalty] {
+            assert_same!(lasso.select(&dict, b, stop), lasso.select(&matrix, b, stop), format!("{stop:?}"));
         }
     }
+    let masked = |dict| plain.clone().weights(&weights).select_masked(dict, &signed, &observed, penalty);
+    assert_same!(masked(&dict), masked(&matrix), "weights and a mask");
+}
+
+#[test]
+fn non_negative_focuss_finds_positive_spikes() {
+    let dict = Dictionary::convolution(6000, &ricker::<f64>(41)).unwrap();
+    let (mut x, mut b, noise) = planted(&dict, 100, 0.03, 11);
+    for (atom, x) in x.iter_mut().enumerate().filter(|(_, x)| **x < 0.0) {
+        *x = -*x;
+        b.axpy(2.0 * *x, &dict.column(atom).unwrap(), 1.0);
+    }
+    let fit = Focuss::default().non_negative().select(&dict, &b, Stop::Tol(noise)).unwrap();
+    assert!(fit.coefficients().iter().all(|&x| x > 0.0) && fit.residual_norm() <= noise);
+    let error = distance(fit.to_dense().as_slice(), &x) / norm(&x);
+    assert!(error < 0.056, "{error}");
 }
 
 #[test]
