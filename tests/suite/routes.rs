@@ -185,8 +185,10 @@ fn every_plan<T: Scalar>() {
         (coherent, 3, (12, 0.0)),
         (gaussian(130, 1100, &mut rng), 1, (24, 0.0)),
     ] {
-        let signals = sparse_signals(&a, 20, 41, &mut rng) + gaussian::<T>(a.nrows(), 41, &mut rng) * scalar::<T>(0.3);
-        let observed = DMatrix::from_fn(a.nrows(), 41, |_, _| rng.random_bool(0.7));
+        let count = 5 * checked;
+        let noise = gaussian::<T>(a.nrows(), count, &mut rng) * scalar::<T>(0.3);
+        let signals = sparse_signals(&a, 20, count, &mut rng) + noise;
+        let observed = DMatrix::from_fn(a.nrows(), count, |_, _| rng.random_bool(0.7));
         tally.batch_under(&separate, &a, (&signals, None), checked, stop);
         tally.batch_under(&masked, &a, (&signals, Some(&observed)), checked, stop);
         tally.joint_under(&joint, &a, &signals.columns(0, 5).into_owned(), (stop.0.min(12), stop.1));
