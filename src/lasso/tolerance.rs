@@ -15,7 +15,7 @@ impl<T: Scalar> Solver<'_, T> {
             return Ok(());
         } else if is_tight && plan::can_be_exact(self.problem) {
             self.insists = true;
-        } else if is_tight && self.settings.ridge == 0.0 && self.feed_back(tolerance)? {
+        } else if is_tight && self.level > 0.0 && self.settings.ridge == 0.0 && self.feed_back(tolerance)? {
             return Ok(());
         }
         self.search(tolerance, None)
@@ -83,7 +83,8 @@ impl<T: Scalar> Solver<'_, T> {
             self.solve_for(&Problem { signals: &signals, correlations: None, ..*problem }, level, aim)?;
             let (pull, mut error) = (self.fit.residual, problem.residual_of(&self.fit));
             // The dual point is this residual over the level, and the true one must point the same way.
-            let (dual, balance) = (self.space.point.residual.to_vec(), level * radius / pull.max(f64::MIN_POSITIVE));
+            let (dual, balance) =
+                (self.space.point.residual.to_vec(), level * radius / pull.max(radius).max(f64::MIN_POSITIVE));
             self.fit.residual = vector::norm(&error);
             vector::add_scaled(&mut error, T::one().times(-balance / level), &dual);
             let before = std::mem::replace(&mut misfit, vector::norm(&error));
