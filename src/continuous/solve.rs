@@ -63,7 +63,7 @@ pub fn solve<T: Scalar, W: Scalar<Part = f64>>(
     let empty = model.solve(Vec::new(), 0.0)?;
     // The rounding of a parameter, or of a time, moves an atom by more than that of its samples.
     goal.rounding_unit =
-        goal.rounding_unit.max(f64::EPSILON * leverage(family, &axes) * empty.misfit.sqrt() / goal.norm);
+        goal.rounding_unit.max((f64::EPSILON * leverage(family, &axes)).min(1e-3) * empty.misfit.sqrt() / goal.norm);
 
     let (data, amplitudes) = ((goal.copies * free_rows) as f64, (goal.copies * width) as f64);
     // With less than a fifth of the data left over, anything would pass for a component.

@@ -27,17 +27,14 @@ impl Tones {
     /// Tones sampled at these times, which may be uneven, unsorted, repeated and far from zero.
     ///
     /// # Errors
-    /// If a time is not finite, if no two times differ, or if the range is empty or not finite.
+    /// If a time is not finite, if no two times differ, or if the range is empty or reaches 10¹⁵ cycles in their span.
     pub fn new(times: &[f64], frequencies: Range<f64>) -> Result<Self, Error> {
         require_finite("times", times.iter().map(|time| time.is_finite()), times.len())?;
         require_range("the range of frequencies", &frequencies)?;
         let waves = Waves::new(times, frequencies);
-        require(
-            waves.span > 0.0 && waves.span.is_finite(),
-            "the span of the times",
-            waves.span,
-            "positive and finite",
-        )?;
+        require((1e-100..1e100).contains(&waves.span), "the span of the times", waves.span, "from 1e-100 to 1e100")?;
+        let cycles = waves.frequencies.start.abs().max(waves.frequencies.end.abs()) * waves.span;
+        require(cycles < 1e15, "the highest frequency times the span of the times", cycles, "under 1e15")?;
         Ok(Self { waves, powers: 0 })
     }
 

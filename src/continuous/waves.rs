@@ -65,7 +65,7 @@ impl Waves {
         if !real {
             let wraps = end - start >= rate * (1.0 - 1e-6);
             let start = if wraps { (-rate / 2.0).min(end - rate).max(start) } else { start };
-            return (start..if wraps { start + rate } else { end }, wraps);
+            return (start..if wraps { end.min(start + rate) } else { end }, wraps);
         }
         let (low, high, mirror) = self.folded();
         let band = (2.0 * mirror - high).max(mirror - rate / 2.0).min(low)..high.min(mirror);
@@ -75,7 +75,9 @@ impl Waves {
     /// A real tone's frequency in the [band](Self::band), or if that is outside the range, its image within it.
     pub fn unfold(&self, frequency: f64) -> f64 {
         let (low, _, mirror) = self.folded();
-        if frequency.abs() < low { (2.0 * mirror).copysign(frequency) - frequency } else { frequency }
+        let frequency = if frequency.abs() < low { (2.0 * mirror).copysign(frequency) - frequency } else { frequency };
+        let Range { start, end } = self.frequencies;
+        if frequency > end && -start > end { -frequency } else { frequency }.clamp(start, end)
     }
 
     /// The ends of the range in absolute value, and the next multiple of the Nyquist frequency after the lower,
