@@ -21,7 +21,7 @@ struct Arguments {
     /// A PNG or JPEG file.
     picture: Option<PathBuf>,
     /// The weight of the ℓ1 norm, in grey levels. Raise it for a noisy picture.
-    #[arg(long, default_value_t = 1.0)]
+    #[arg(long, default_value_t = 0.5)]
     penalty: f64,
     /// Chooses the samples.
     #[arg(long, default_value_t = 0)]
@@ -72,7 +72,7 @@ fn run(Arguments { picture, penalty, seed }: Arguments) -> Outcome {
             bar.set_position((1000.0 * (index as f64 + done)) as u64);
             ControlFlow::Continue(())
         });
-        // Past a duality gap of 1%, the picture no longer changes to the eye.
+        // A picture does not need the six digits of the default gap, which take most of the time.
         let fit = Lasso::default().gap(1e-2).watched(&watch).select(&dict, &samples, Stop::Penalty(penalty))?;
         restored.push(crop(fit.reconstruct(&wavelets)?.as_slice()));
     }
