@@ -11,6 +11,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from . import _core
 from ._arrays import Array, Dtype, array, indices, scalar_type
+from ._core import Dictionary as Core
 
 Shape = int | tuple[int, int]
 
@@ -52,7 +53,7 @@ class Dictionary:
         elif column_norms is not None:
             raise TypeError("column_norms is for a LinearOperator only")
         elif scipy.sparse.issparse(atoms):
-            columns = scipy.sparse.csc_array(atoms, dtype=self.dtype, copy=True)
+            columns: Any = scipy.sparse.csc_array(atoms, dtype=self.dtype, copy=True)
             columns.sum_duplicates()
             starts, rows = columns.indptr.astype(np.uintp), columns.indices.astype(np.uintp)
             self._core = _core.Dictionary.sparse(columns.shape, starts, rows, columns.data)
@@ -61,7 +62,7 @@ class Dictionary:
             self._core, self._recipe = _core.Dictionary.dense(array(atoms, "the atoms", 2, self.dtype)), None
 
     @classmethod
-    def _of(cls, core: _core.Dictionary, dtype: DTypeLike, make: Callable[..., Any] | None = None, *args: Any) -> Self:
+    def _of(cls, core: Core, dtype: DTypeLike, make: Callable[..., Any] | None = None, *args: Any) -> Self:
         self = object.__new__(cls)
         self._core, self.dtype, self._recipe = core, np.dtype(dtype), make and (make, args)
         return self
@@ -178,7 +179,7 @@ class Dictionary:
         if self._recipe is None and not adjoint:
             return self.to_dense() @ vectors
         sparse = scipy.sparse.issparse(vectors)
-        columns = scipy.sparse.csc_array(vectors) if sparse else np.asarray(vectors)
+        columns: Any = scipy.sparse.csc_array(vectors) if sparse else np.asarray(vectors)
         product = np.empty((self.shape[adjoint], columns.shape[1]), self.dtype, order="F")
         for index in range(columns.shape[1]):
             column = columns[:, [index]].toarray()[:, 0] if sparse else columns[:, index]

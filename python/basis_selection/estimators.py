@@ -286,8 +286,8 @@ class DictionaryLearning(_Coding):
         if self._count() < 1:
             raise ValueError(f"n_components must be at least 1, but it is {self.n_components}")
         coding, seed = self._coding(), int(check_random_state(self.random_state).randint(2**31 - 1))
-        settings = {"non_negative": self.non_negative, "max_passes": self.max_iter, "threads": self._threads()}
-        return DictionaryLearner(self._count(), coder=coding.pop("selector"), seed=seed, **(coding | settings))
+        coding |= {"non_negative": self.non_negative, "max_passes": self.max_iter, "threads": self._threads()}
+        return DictionaryLearner(self._count(), coder=coding.pop("selector"), seed=seed, **coding)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_source")

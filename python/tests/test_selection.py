@@ -128,7 +128,10 @@ def test_dictionaries_and_results_pickle(rng):
     A, b = gaussian(rng, (32, 9)), gaussian(rng, 32)
     parts = [bs.Dictionary(A), bs.Dictionary(scipy.sparse.csr_array(A)), bs.Dictionary(aslinearoperator(A))]
     parts += [bs.Dictionary.identity(32), bs.Dictionary.gabor(32, 8, 4), bs.Dictionary.convolution(32, A[:5])]
-    parts += [bs.Dictionary.wavelets(32, 2, 2) @ parts[0], parts[0].with_groups([0, 1, 2] * 3).with_fixed([0]).with_table_limit(0)]
+    parts += [
+        bs.Dictionary.wavelets(32, 2, 2) @ parts[0],
+        parts[0].with_groups([0, 1, 2] * 3).with_fixed([0]).with_table_limit(0),
+    ]
     for dictionary in [*parts, bs.Dictionary.union(parts[:4])]:
         fit, codes = bs.select(dictionary, b, sparsity=2), bs.select_batch(dictionary, np.c_[b], sparsity=2)
         dictionary, *results = pickle.loads(pickle.dumps((dictionary, fit, codes)))
@@ -190,7 +193,8 @@ def test_parameters_off_the_grid(rng):
 
     x, angles = np.arange(10) / 2, np.array([-20.3, 11.7])
     snapshots = np.exp(2j * np.pi * np.outer(x, np.sin(np.radians(angles)))) @ gaussian(rng, (2, 5), complex)
-    assert np.allclose(continuous.select(continuous.SensorArray(x, (-90, 90)), snapshots).parameters, [angles])
+    found = continuous.select(continuous.SensorArray(x, (-90, 90)), snapshots)
+    assert np.allclose(np.sort(found.parameters), [angles])
 
     peaks = continuous.Family(lambda centre: np.exp(-(((t - centre[0]) / 5) ** 2)), [(0, 100)])
     assert np.allclose(continuous.select(peaks, peaks.atom([41.3])).parameters, 41.3)
