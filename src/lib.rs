@@ -57,7 +57,6 @@
 //! | columns of one group | 2,048 | [`Error::InvalidParameter`] |
 //! | a matrix whose size follows from parameters: `to_matrix` of an operator, `to_dense` of a batch, atoms × signals of a joint selection, a learned dictionary | 4 GiB | [`Error::TooLarge`]; `to_matrix` and `to_dense` cannot return it and panic, so each has a `try_` form |
 //! | the tables that speed up batches | 1 GiB, or [`Dictionary::with_table_limit`] | smaller tables, with the same answers |
-//! | columns in a group | 2,048 | [`Error::InvalidParameter`] |
 //! | components off the grid | 512 | [`Termination::SizeLimit`] |
 //! | rows × picked atoms on a matrix-free dictionary, except for [`Bmp`] and for short atoms | 2 GiB | [`Termination::SizeLimit`] |
 //! | atoms to learn | 65,536 | [`Error::InvalidParameter`] |
