@@ -1,13 +1,12 @@
 //! Every choice of route, and every machine constant.
 
-pub(crate) mod audio;
 mod choice;
 mod costs;
-pub(crate) mod dicts;
 pub(crate) mod focuss;
 pub(crate) mod lasso;
 pub(crate) mod local;
 mod machine;
+pub(crate) mod matching;
 pub(crate) mod pursuit;
 pub(crate) mod tables;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Step, sparse};
 use crate::kernel::{Best, Buffer, Peaks, scores, vector};
 use crate::linalg::cancellation_limit;
-use crate::plan::audio::{BLOCK, SPARSE_BLOCK};
+use crate::plan::matching::{BLOCK, SPARSE_BLOCK};
 use crate::problem::Basis;
 use crate::{Problem, Scalar};
 

@@ -13,7 +13,7 @@ use super::overlap::Overlap;
 use super::plane::{Plane, Tone};
 use crate::dictionary::{Atoms, Groups, Lattice};
 use crate::kernel::{Peaks, Real};
-use crate::plan::audio::{LONG_SIGNAL, TRUST};
+use crate::plan::matching::{LONG_SIGNAL, TRUST};
 use crate::{Problem, Scalar};
 
 /// The signal's norm in the estimates, whose squares must stay in the range of `f32` down to rounding level.

@@ -1,1 +1,0 @@
-//! Thresholds of dictionaries and batches.
