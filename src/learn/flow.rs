@@ -36,8 +36,8 @@ pub struct Flow<T: Scalar> {
     changed: bool,
     /// When the atoms are next set against ones that are learned afresh from the sample.
     review_at: Option<usize>,
-    /// How many reviews in a row have kept the atoms. Each doubles the wait for the next.
-    idle_reviews: u32,
+    /// The first few reviews each double the wait for the next, so that all cost little beside the stream.
+    reviews: u32,
 }
 
 /// The first atoms are learned from this many signals. The sample holds twice as many.
@@ -135,7 +135,7 @@ impl<T: Scalar> Flow<T> {
         // Losses that are next to nothing differ by chance.
         let (expected, slack) = (*self.expected_loss.get_or_insert(loss), 0.01 * trainer.variation);
         if is_whole && !self.changed && ((loss + slack) / (expected + slack)).ln().abs() > SURPRISE.ln() {
-            let wait = self.learned / (GROWTH >> self.idle_reviews);
+            let wait = self.learned / (GROWTH >> self.reviews);
             (self.uneven, self.changed, self.review_at) = (true, true, Some(self.learned + wait));
         }
         if self.uneven && self.sample.count > 0 {
@@ -162,10 +162,9 @@ impl<T: Scalar> Flow<T> {
         let (own, theirs) = (verdict(trainer)?, verdict(&rival)?);
         (self.expected_loss, self.changed, self.review_at) = (Some(own.min(theirs)), false, None);
         if theirs < 0.95 * own {
-            (*trainer, self.idle_reviews, self.review_at) = (rival, 0, Some(self.learned.saturating_mul(2)));
-        } else {
-            self.idle_reviews = (self.idle_reviews + 1).min(GROWTH.ilog2());
+            (*trainer, self.review_at) = (rival, Some(self.learned.saturating_mul(2)));
         }
+        self.reviews = (self.reviews + 1).min(GROWTH.ilog2());
         Ok(())
     }
 
@@ -177,7 +176,7 @@ impl<T: Scalar> Flow<T> {
         let counts = self.learned < usize::MAX / 8 && self.learned.saturating_add(self.waiting.count) <= self.seen;
         let parts = [
             ("atoms", self.trainer.as_ref().is_none_or(|trainer| trainer.atoms.rows == self.rows && self.learned > 0)),
-            ("counts", counts && self.sample.count <= self.learned && self.idle_reviews <= GROWTH.ilog2()),
+            ("counts", counts && self.sample.count <= self.learned && self.reviews <= GROWTH.ilog2()),
             (
                 "signals",
                 [&self.waiting, &self.sample].iter().all(|kept| kept.is_sound(self.rows, 2 * warm_up(learner))),

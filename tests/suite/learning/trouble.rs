@@ -99,9 +99,14 @@ fn a_sorted_stream_keeps_every_class() {
 
 #[test]
 fn a_stream_recovers_from_a_dull_start() {
-    let (atoms, mut signals) = dull_start(20_000, 7);
+    let (atoms, signals) = dull_start(20_000, 7);
     // The constants rightly keep one atom of the fifty.
     assert!(share_found(&atoms, &streamed(&fifty_atoms(), &signals).unwrap()) >= 0.98);
+}
+
+#[test]
+fn a_stream_recovers_from_faint_noise_at_its_start() {
+    let (atoms, mut signals) = dull_start(20_000, 7);
     signals.columns_mut(0, 5000).copy_from(&(gaussian::<f64>(20, 5000, &mut rng(7)) * 1e-4));
     assert_eq!(share_found(&atoms, &streamed(&fifty_atoms(), &signals).unwrap()), 1.0);
 }
