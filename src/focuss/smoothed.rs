@@ -42,7 +42,9 @@ impl Smoothed {
             let leading = largest(&iterate.magnitudes, self.significant + 1);
             smoothing = smoothing.min(leading.last().map_or(0.0, |&position| iterate.magnitudes[position]));
             variances.iter_mut().zip(&iterate.magnitudes).for_each(|(variance, x)| *variance = (x + smoothing).powi(2));
-            Ok(((last || number % STEPS_PER_PROPOSAL == 0) && propose(iterate, number, last)?) || last)
+            let is_due = last || number % STEPS_PER_PROPOSAL == 0;
+            let is_enough = is_due && propose(iterate, number, last)?;
+            Ok(is_enough || last)
         })
     }
 }
