@@ -40,7 +40,7 @@ pub struct TwinKeys<T: Scalar> {
 pub struct TwinSearch<'a, T: Scalar> {
     atoms: Atoms<'a, T>,
     twins: Twins,
-    /// The distance between unit atoms that counts as none.
+    /// How far rounding may set twins, or their correlations, apart.
     tolerance: f64,
 }
 
@@ -156,6 +156,8 @@ impl<'a, T: Scalar> TwinSearch<'a, T> {
     /// Whether each atom of `later` lies in the span of `earlier`.
     fn covers(&self, earlier: usize, later: usize) -> bool {
         let (store, is_live) = (self.atoms.store, |atom: &&usize| self.atoms.gain(**atom).wide() > 0.0);
+        // Multiples differ by a few ε, and single precision has no digits to spare beyond that.
+        let nearest = self.tolerance * if T::EPS < 1e-10 { 1.0 } else { 3.0 / 16.0 };
         let (mut rest, mut other) = (Buffer::default(), Buffer::default());
         store.members(&later).iter().filter(is_live).all(|&atom| {
             let span = self.atoms.write_span(atom, &mut rest);
@@ -175,7 +177,7 @@ impl<'a, T: Scalar> TwinSearch<'a, T> {
                     outside += factor.power() * (vector::energy(before) + vector::energy(after));
                 }
             }
-            vector::energy(&rest) + outside <= self.tolerance.powi(2)
+            vector::energy(&rest) + outside <= nearest * nearest
         })
     }
 }
