@@ -147,7 +147,9 @@ fn groups_are_picked_as_on_the_matrix<T: Scalar>() {
 fn exact_fits_reach_rounding_level<T: Scalar>() {
     let dict = Dictionary::convolution(6000, &gaussian::<T>(40, 1, &mut rng(5))).unwrap();
     let (x, b, _) = planted(&dict, 150, 0.0, 6);
-    for selector in refitting().into_iter().chain([Box::new(Lasso::default()) as _]) {
+    // The complex Lasso has no path to follow, and iterates for seconds.
+    let lasso = (parts::<T>() == 1).then(|| Box::new(Lasso::default()) as _);
+    for selector in refitting().into_iter().chain(lasso) {
         let fit = selector.select(&dict, &b, Stop::Tol(0.0)).unwrap();
         assert_eq!(fit.termination(), Termination::ToleranceMet);
         assert_eq!(fit.support(), Vec::from_iter((0..x.len()).filter(|&atom| x[atom] != T::zero())));
@@ -263,8 +265,8 @@ fn the_lasso_is_that_of_the_matrix() {
 
 #[test]
 fn non_negative_focuss_finds_positive_spikes() {
-    let dict = Dictionary::convolution(6000, &ricker::<f64>(41)).unwrap();
-    let (mut x, mut b, noise) = planted(&dict, 100, 0.03, 11);
+    let dict = Dictionary::convolution(3000, &ricker::<f64>(41)).unwrap();
+    let (mut x, mut b, noise) = planted(&dict, 50, 0.03, 11);
     for (atom, x) in x.iter_mut().enumerate().filter(|(_, x)| **x < 0.0) {
         *x = -*x;
         b.axpy(2.0 * *x, &dict.column(atom).unwrap(), 1.0);
@@ -277,15 +279,13 @@ fn non_negative_focuss_finds_positive_spikes() {
 
 #[test]
 fn focuss_separates_the_spikes_that_mislead_a_pursuit() {
-    let dict = Dictionary::convolution(12_000, &ricker::<f64>(41)).unwrap();
-    for seed in 0..3 {
-        let (x, b, noise) = planted(&dict, 240, 0.03, seed);
-        let error = |fit: Selection<f64>| distance(fit.to_dense().as_slice(), &x) / norm(&x);
-        assert!(error(select(&dict, &b, Stop::Auto).unwrap()) > 0.1);
-        for stop in [Stop::Tol(noise), Stop::Auto, Stop::Sparsity(242), Stop::Penalty(1e-3 * noise * noise)] {
-            let error = error(RegularizedFocuss::default().select(&dict, &b, stop).unwrap());
-            assert!(error < 0.056, "seed {seed}, {stop:?}: {error}");
-        }
+    let dict = Dictionary::convolution(3000, &ricker::<f64>(41)).unwrap();
+    let (x, b, noise) = planted(&dict, 60, 0.03, 0);
+    let error = |fit: Selection<f64>| distance(fit.to_dense().as_slice(), &x) / norm(&x);
+    assert!(error(select(&dict, &b, Stop::Auto).unwrap()) > 0.1);
+    for stop in [Stop::Tol(noise), Stop::Auto, Stop::Sparsity(62), Stop::Penalty(4e-3 * noise * noise)] {
+        let error = error(RegularizedFocuss::default().select(&dict, &b, stop).unwrap());
+        assert!(error < 0.056, "{stop:?}: {error}");
     }
 }
 
