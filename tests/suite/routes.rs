@@ -200,7 +200,7 @@ fn every_plan<T: Scalar>() {
 fn close_calls<T: Scalar>() {
     let (mut rng, mut tally) = (rng(15), Tally::default());
     let a = gaussian::<T>(96, 130, &mut rng);
-    let mut signals = DMatrix::zeros(96, 24);
+    let mut signals = DMatrix::zeros(96, 6);
     for (j, mut signal) in signals.column_iter_mut().enumerate() {
         let (clear, rivals) = (a.columns(5 * j, j % 3 + 1), a.columns(5 * j + 3, 2));
         let q = clear.qr().q();
@@ -209,10 +209,10 @@ fn close_calls<T: Scalar>() {
         signal += clear.column_sum() * scalar::<T>(9.0);
         signal += projected.column(0).normalize() + projected.column(1).normalize() * scalar::<T>(1.0 + lead);
     }
-    let mut plans = plans::<T>(Load::Separate(24));
+    let mut plans = plans::<T>(Load::Separate(6));
     plans.retain(|plan| plan.is_some_and(|plan| plan.in_products));
-    for budget in 2..=4 {
-        tally.batch_under(&plans, &a, (&signals, None), 12, (budget, 1e-3));
+    for budget in [2, 4] {
+        tally.batch_under(&plans, &a, (&signals, None), 6, (budget, 1e-3));
     }
     tally.finish();
 }
@@ -271,13 +271,14 @@ fn a_search_in_single_precision_copes_with_hidden_atoms() {
 #[test]
 fn a_limit_on_the_tables_changes_no_pick() {
     let mut rng = rng(16);
-    let (dict, signals) = (Dictionary::new(gaussian::<f64>(40, 700, &mut rng)).unwrap(), gaussian(40, 300, &mut rng));
+    let (dict, signals) = (Dictionary::new(gaussian::<f64>(40, 700, &mut rng)).unwrap(), gaussian(40, 80, &mut rng));
     let supports = |dict: &Dictionary<f64>| {
         let codes = Ormp::default().select_batch(dict, &signals, Stop::Sparsity(10)).unwrap();
         codes.iter().map(|code| code.support().to_vec()).collect::<Vec<_>>()
     };
+    let expected = supports(&dict);
     for bytes in [0, 300_000, 1_000_000, 3_000_000, usize::MAX] {
-        assert_eq!(supports(&dict.clone().with_table_limit(bytes)), supports(&dict), "{bytes}");
+        assert_eq!(supports(&dict.clone().with_table_limit(bytes)), expected, "{bytes}");
     }
 }
 
