@@ -271,15 +271,12 @@ fn a_large_transform_meets_the_conditions<T: Scalar>() {
 
 for_all_scalars!(
     every_option_meets_the_conditions,
-    batches_and_large_problems_meet_the_conditions,
     snapshots_share_a_support,
     a_mask_is_the_problem_on_its_rows,
     every_stop_names_a_point_of_the_path,
     basis_pursuit_finds_a_planted_answer,
     basis_pursuit_of_a_dense_signal_meets_a_dual_bound,
-    auto_finds_the_planted_atoms,
     a_start_and_a_refit_keep_the_support,
-    a_large_transform_meets_the_conditions,
 );
 
 #[test]
@@ -505,7 +502,6 @@ fn of_twins_the_cheapest_and_then_the_first_is_used<T: Scalar>() {
 
 for_all_scalars!(
     groups_are_penalized_as_given,
-    a_sparse_matrix_with_an_intercept_meets_the_conditions,
     the_path_holds_the_solution_for_each_penalty,
     of_twins_the_cheapest_and_then_the_first_is_used,
 );
@@ -524,3 +520,28 @@ fn a_fine_grid_of_tones_converges() {
         assert!(fit.termination() == Termination::Converged && case.breach(fit.to_dense().as_slice(), lambda) < 1e-7);
     }
 }
+
+/// These take many seconds in complex arithmetic unless the dependencies are optimized.
+macro_rules! large {
+    ($($name:ident),*) => {$(
+        mod $name {
+            #[test]
+            fn f64() {
+                super::$name::<f64>()
+            }
+            #[test]
+            #[ignore = "slow: run with --release -- --ignored"]
+            fn other_scalars() {
+                super::$name::<f32>();
+                super::$name::<super::Complex<f32>>();
+                super::$name::<super::Complex<f64>>();
+            }
+        }
+    )*};
+}
+large!(
+    batches_and_large_problems_meet_the_conditions,
+    auto_finds_the_planted_atoms,
+    a_large_transform_meets_the_conditions,
+    a_sparse_matrix_with_an_intercept_meets_the_conditions
+);
