@@ -166,17 +166,19 @@ pub fn through_every_interface<T: Scalar>(
         let (support, x) = (fit.support().to_vec(), wide(dict.atom_count(), fit.to_dense().as_slice()));
         Answer { interface, support, x, residual: fit.residual_norm(), termination: fit.termination() }
     };
-    let batch = selector.select_batch(dict, &DMatrix::from_fn(b.len(), 5, |row, _| b[row]), stop).unwrap();
+    // FOCUSS takes a batch signal by signal, so copies would only repeat its search.
+    let copies = if format!("{selector:?}").contains("Focuss") { 1 } else { 5 };
+    let batch = selector.select_batch(dict, &DMatrix::from_fn(b.len(), copies, |row, _| b[row]), stop).unwrap();
     let (taller, rows) = with_hidden_rows(dict);
     let gapped = DMatrix::from_fn(rows.len(), 9, |row, _| rows[row].map_or(scalar(f64::NAN), |row| b[row]));
     let observed = DMatrix::from_fn(rows.len(), 9, |row, _| rows[row].is_some());
     let masked = selector.select_masked(&taller, gapped.column(0), observed.column(0).as_slice(), stop).unwrap();
-    let count = if taller.signal_len() * taller.atom_count() < 10_000 { 9 } else { 1 };
+    let count = if copies > 1 && taller.signal_len() * taller.atom_count() < 10_000 { 9 } else { 1 };
     let (gapped, observed) = (gapped.columns(0, count), observed.columns(0, count).into_owned());
     let masked_batch = selector.select_masked_batch(&taller, &gapped, &observed, stop).unwrap();
     let mut answers = vec![
         single("single", selector.select(dict, b, stop).unwrap()),
-        Answer::of("batch", batch.get(4).unwrap()),
+        Answer::of("batch", batch.get(copies - 1).unwrap()),
         single("masked", masked),
         Answer::of("masked batch", masked_batch.get(count - 1).unwrap()),
     ];
