@@ -19,7 +19,9 @@ fn noise_is_not_fitted_from_inside_a_gap<T: Scalar>() {
     signals.set_column(0, &DVector::from_fn(200, |t, _| scalar(0.02 * (12.0 * (t * t) as f64).cos())));
     signals.column_iter_mut().for_each(|mut b| b += a.column(30) + a.column(170));
     let (dict, masks) = (Dictionary::new(a).unwrap(), DMatrix::from_fn(200, 48, |t, _| observed[t]));
-    for (index, selector) in pursuits().into_iter().chain(refitting().into_iter().skip(2)).enumerate() {
+    let searches: [Box<dyn BasisSelector>; 2] =
+        [Box::new(Focuss::default().restarts(1)), Box::new(RegularizedFocuss::default().restarts(1))];
+    for (index, selector) in pursuits().into_iter().chain(searches).enumerate() {
         let count = if index < 3 { 48 / parts::<T>().pow(3) } else { 1 };
         let (signals, masks) = (signals.columns(0, count), masks.columns(0, count).into_owned());
         for stop in [Stop::Sparsity(10), Stop::Sparsity(25)] {
