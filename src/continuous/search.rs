@@ -47,10 +47,6 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
             if start.misfit <= fit.misfit { start } else { self.refiner.model.solve(fit.parameters.clone(), 0.0)? };
         let plain = self.refiner.refine(start, FINE)?;
         self.refiner.allowance = allowance;
-        if plain.misfit < 0.5 * fit.misfit {
-            // The ridge held back a far better fit, which may need fewer components.
-            return self.prune(plain).map(Some);
-        }
         let bounded = plain.energies.iter().zip(&fit.energies).all(|(plain, held)| *plain <= 2.0 * held);
         Ok(Some(if bounded && plain.misfit <= fit.misfit { plain } else { fit }))
     }
@@ -184,6 +180,15 @@ impl<W: Scalar<Part = f64>> Search<'_, W> {
 
     /// Removes components while the budget is exceeded or one is not justified.
     fn prune(&mut self, mut fit: Solution<W>) -> Result<Solution<W>, Error> {
+        // Specks beside a component make up for a slight error in it, and only together can they go.
+        let is_seen = |k: usize| fit.energies[k] > NEGLIGIBLE * self.rule.energy;
+        if !(0..fit.count()).all(is_seen) {
+            let start = self.refiner.model.solve(self.chosen(&fit, is_seen), self.refiner.ridge(&fit))?;
+            let clean = self.refiner.refine(start, ROUGH)?;
+            if self.rule.is_met(clean.misfit, clean.count()) {
+                fit = clean;
+            }
+        }
         loop {
             let count = fit.count();
             let is_spare =
