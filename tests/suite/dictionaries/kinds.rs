@@ -152,6 +152,10 @@ fn an_operator_that_turns_to_nan_is_named() {
                 selector.select(&dict, b.column(0), stop).unwrap();
                 calls = before - operator.calls_left.load(Relaxed);
             }
+            // Plain FOCUSS writes the columns out, and so needs no adjoint.
+            if calls == 0 && in_adjoint && format!("{selector:?}").contains("Focuss") {
+                continue;
+            }
             operator.calls_left.store(calls / 2, Relaxed);
             let errors = [
                 selector.select(&dict, b.column(0), stop).unwrap_err(),
