@@ -13,11 +13,14 @@ use crate::kernel::{Element, Real, padded};
 use crate::problem::Problem;
 use crate::{Error, Scalar};
 
+/// The prior deviation of an atom without a price. Its ridge is at rounding level.
+const FREE: f64 = 3e7;
+
 struct Family<W: Element> {
     /// AᴴA plus the ridge, and AᴴB.
     gram: DMatrix<W>,
     products: DMatrix<W>,
-    /// For each atom, its candidate's position and one over its squared price.
+    /// For each atom, its candidate's position and one over its squared price, or zero if it has none.
     owners: Vec<(usize, f64)>,
     level: f64,
 }
@@ -35,7 +38,8 @@ struct Member<W: Element> {
 
 impl<W: Element<Part = f64>> Family<W> {
     fn fit(&self, etas: Vec<f64>) -> Option<Member<W>> {
-        let deviations: Vec<f64> = self.owners.iter().map(|&(owner, gain)| f64::sqrt(etas[owner] * gain)).collect();
+        let deviation = |&(owner, gain): &(usize, f64)| if gain > 0.0 { f64::sqrt(etas[owner] * gain) } else { FREE };
+        let deviations: Vec<f64> = self.owners.iter().map(deviation).collect();
         let weigh = |matrix: &DMatrix<W>| matrix.map_with_location(|row, _, entry| entry.scale(deviations[row]));
         let (weighted, len) = (weigh(&self.gram), deviations.len());
         let factor = (weigh(&weighted.adjoint()) + DMatrix::identity(len, len)).cholesky()?;
@@ -92,7 +96,7 @@ impl<W: Element<Part = f64>> Family<W> {
     }
 }
 
-/// Improves the point's X on these candidates, which must have prices, at a level above zero. Returns the steps.
+/// Improves the point's X on these candidates, at a level above zero. Returns the steps.
 pub fn improve<T: Scalar>(
     problem: &Problem<T>,
     objective: &Objective<T>,
@@ -106,7 +110,7 @@ pub fn improve<T: Scalar>(
             let price = objective.prices[atom].wide();
             etas[owner] += objective.power(&point.x, atom) * (price / level).powi(2);
             atoms.push(atom);
-            owners.push((owner, price.powi(-2)));
+            owners.push((owner, if price > 0.0 { price.powi(-2) } else { 0.0 }));
         }
     }
     let rows = problem.atoms.rows();

@@ -16,7 +16,7 @@ use super::settings::Settings;
 use super::sweeps::{Descent, Effort, Written};
 use crate::dictionary::Gram;
 use crate::fit::Fit;
-use crate::kernel::{Buffer, Real};
+use crate::kernel::Buffer;
 use crate::problem::Problem;
 use crate::{Error, Scalar};
 
@@ -182,8 +182,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
             if last != Some(Method::Proximal) {
                 set = point.working_set(problem, objective, stage);
                 let runs = || if stage > level { point.working_set(problem, objective, level).runs } else { set.runs };
-                let has_price = |candidate| objective.prices[problem.members(candidate)[0]].wide() > 0.0;
-                let is_smooth = level > 0.0 && !objective.non_negative && set.candidates.iter().all(has_price);
+                let is_smooth = level > 0.0 && !objective.non_negative;
                 let history = History { insists: self.insists, is_stubborn: self.is_stubborn, is_smooth };
                 method = plan::method(problem, &set.candidates, || set.used + runs(), history);
                 set.violators += if stage > level { set.used } else { 0 };
