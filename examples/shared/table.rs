@@ -45,7 +45,7 @@ impl Table {
             return Err("this is not a text file; save the table as CSV".into());
         }
         let mut headings = split(&String::from_utf8_lossy(&bytes))?;
-        let first = headings.iter().position(|row| row.cells.iter().any(|cell| looks_numeric(cell)));
+        let first = headings.iter().position(is_data);
         let mut rows = headings.split_off(first.ok_or("the file holds no numbers")?);
 
         let width = headings.last().map_or(0, |row| row.cells.len()).max(rows[0].cells.len());
@@ -103,7 +103,7 @@ impl Table {
     /// A finite number, or `None` where the cell is empty or says that its value is missing.
     pub fn number(&self, row: usize, column: usize) -> Outcome<Option<f64>> {
         let text = self.text(row, column);
-        if MISSING.iter().any(|missing| text.eq_ignore_ascii_case(missing)) {
+        if is_missing(text) {
             return Ok(None);
         }
         let fault = match self.with_decimal_point(text).map(|text| text.parse::<f64>()) {
@@ -173,6 +173,16 @@ fn split(text: &str) -> Outcome<Vec<Row>> {
         }
     }
     Ok(rows)
+}
+
+fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|missing| cell.eq_ignore_ascii_case(missing))
+}
+
+/// A row of missing values is data too, or the rows below it would shift. "Na" alone heads a column of sodium.
+fn is_data(row: &Row) -> bool {
+    let is_gap = |cell: &String| (is_missing(cell) && cell != "Na") || is_spreadsheet_error(cell);
+    row.cells.iter().any(|cell| looks_numeric(cell)) || row.cells.iter().all(is_gap)
 }
 
 fn is_spreadsheet_error(line: &str) -> bool {
