@@ -164,6 +164,11 @@ impl<'a, T: Scalar> Solver<'a, T> {
             };
             best = if stage > level { best } else { (best.0.min(value), best.1.min(gap)) };
             let is_stuck = stalls > if last == Some(Method::Proximal) { 40 } else { 2 };
+            // Rounding can hide the gap of a descent that is still short of the aim. A direct method is not misled.
+            let is_cheap = matches!(last, Some(Method::Descent(Some(sweeps))) if sweeps <= plan::SPARE_SWEEPS);
+            let needs_polish = is_solved && is_cheap && aim < T::EPS && !self.is_stubborn;
+            self.is_stubborn |= needs_polish;
+            let (is_solved, is_stuck) = (is_solved && !needs_polish, is_stuck && !needs_polish);
             let limit = if self.is_exact { most } else { left };
             if (is_solved && (last.is_some() || fit.support.is_empty())) || is_stuck || spent >= limit {
                 self.is_exhausted |= gap > bound.max(aim) * value;

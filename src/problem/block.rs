@@ -16,6 +16,8 @@ use crate::{Error, Fit, Scalar};
 
 /// Receives the fit of each goal of a block, in order, and may take what it holds.
 pub type Emit<'a, T> = &'a mut dyn FnMut(usize, &mut Fit<T>);
+/// A selector's solve for one problem.
+type Solve<'a, T> = &'a dyn Fn(&Problem<T>) -> Result<Fit<T>, Error>;
 
 #[derive(Clone, Copy)]
 pub struct Block<'a, T: Scalar> {
@@ -69,11 +71,7 @@ impl<'a, T: Scalar> Block<'a, T> {
     }
 
     /// Solves the problems one by one, and holds each fit to its budget.
-    pub(crate) fn solve_each(
-        &self,
-        solve: &dyn Fn(&Problem<T>) -> Result<Fit<T>, Error>,
-        emit: Emit<T>,
-    ) -> Result<(), Error> {
+    pub(crate) fn solve_each(&self, solve: Solve<T>, emit: Emit<T>) -> Result<(), Error> {
         for index in 0..self.goals.len() {
             let problem = self.problem(index);
             problem.checkpoint()?;
