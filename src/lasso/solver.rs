@@ -156,7 +156,9 @@ impl<'a, T: Scalar> Solver<'a, T> {
             let (spent, bound) = (fit.trace.iterations - began, self.settings.bound());
             // Digits beyond the stated bound are taken only while they come cheaply.
             let aim = if spent > plan::SPARE_SWEEPS { aim.max(bound) } else { aim };
-            let is_solved = gap <= if self.is_exact { 0.0 } else { aim * value };
+            // The allowance for rounding can swallow the gap between the last stage and the level itself.
+            let is_premature = last.is_some() && stage > level && gap == 0.0;
+            let is_solved = !is_premature && gap <= if self.is_exact { 0.0 } else { aim * value };
             stalls = if stage > level || value < best.0 * (1.0 - 4.0 * T::EPS) || gap < 0.9 * best.1 {
                 0
             } else {
@@ -164,11 +166,6 @@ impl<'a, T: Scalar> Solver<'a, T> {
             };
             best = if stage > level { best } else { (best.0.min(value), best.1.min(gap)) };
             let is_stuck = stalls > if last == Some(Method::Proximal) { 40 } else { 2 };
-            // Rounding can hide the gap of a descent that is still short of the aim. A direct method is not misled.
-            let is_cheap = matches!(last, Some(Method::Descent(Some(sweeps))) if sweeps <= plan::SPARE_SWEEPS);
-            let needs_polish = is_solved && is_cheap && aim < T::EPS && !self.is_stubborn;
-            self.is_stubborn |= needs_polish;
-            let (is_solved, is_stuck) = (is_solved && !needs_polish, is_stuck && !needs_polish);
             let limit = if self.is_exact { most } else { left };
             if (is_solved && (last.is_some() || fit.support.is_empty())) || is_stuck || spent >= limit {
                 self.is_exhausted |= gap > bound.max(aim) * value;

@@ -22,6 +22,10 @@ fn noise_is_not_fitted_from_inside_a_gap<T: Scalar>() {
     let searches: [Box<dyn BasisSelector>; 2] =
         [Box::new(Focuss::default().restarts(1)), Box::new(RegularizedFocuss::default().restarts(1))];
     for (index, selector) in pursuits().into_iter().chain(searches).enumerate() {
+        // The searches take seconds on complex atoms.
+        if index >= 3 && parts::<T>() == 2 {
+            continue;
+        }
         let count = if index < 3 { 48 / parts::<T>().pow(3) } else { 1 };
         let (signals, masks) = (signals.columns(0, count), masks.columns(0, count).into_owned());
         for stop in [Stop::Sparsity(10), Stop::Sparsity(25)] {

@@ -13,6 +13,7 @@ type Wide = Complex<f64>;
 pub struct Scene<T: Scalar> {
     pub dictionary: Dictionary<T>,
     pub signals: DMatrix<T>,
+    #[allow(dead_code, reason = "only the recovery benchmark reads it")]
     pub noise_norm: f64,
     pub sources: Vec<usize>,
     /// By how many grid points a source may be missed.
