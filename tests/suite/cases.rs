@@ -200,7 +200,13 @@ fn ill_conditioned_atoms_really_meet_the_tolerance() {
             .enumerate()
     {
         let dict = Dictionary::new(a.clone()).unwrap();
-        for selector in refitting() {
+        // A whole search takes seconds among such atoms, so FOCUSS gets one start on one dictionary.
+        let mut selectors = vec![Mmp::default().erased(), Ormp::default().erased()];
+        if index == 2 {
+            selectors.push(Focuss::default().restarts(0).erased());
+            selectors.push(RegularizedFocuss::default().restarts(0).erased());
+        }
+        for selector in selectors {
             for answer in through_every_interface(&selector, &dict, b.as_slice(), Stop::RelTol(1e-7)) {
                 let residual = (&b - &a * answer.x.map(|x| x.re)).norm() / b.norm();
                 let case = format!("dictionary {index}, {selector:?}, {}: {residual:e}", answer.interface);

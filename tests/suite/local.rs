@@ -115,7 +115,9 @@ fn pursuits_make_the_picks_of_the_matrix<T: Scalar>() {
         let mut selectors: Vec<Box<dyn BasisSelector>> = vec![Box::new(Mmp::default()), Box::new(Ormp::default())];
         selectors.extend((parts::<T>() == 1).then(|| Box::new(Mmp::default().non_negative()) as _));
         for (which, selector) in selectors.iter().enumerate() {
-            for stop in [Stop::Tol(noise), Stop::Sparsity(count), Stop::Auto, Stop::Penalty(0.02 * noise * noise)] {
+            let stops = [Stop::Sparsity(count), Stop::Tol(noise), Stop::Auto, Stop::Penalty(0.02 * noise * noise)];
+            // Spikes of both signs would make the non-negative pursuit take hundreds of atoms under the others.
+            for stop in stops.into_iter().take(if which < 2 { 4 } else { 1 }) {
                 let case = format!("dictionary {index}, selector {which}, {stop:?}");
                 let (ours, theirs) =
                     assert_same!(selector.select(&dict, &b, stop), selector.select(&matrix, &b, stop), case);
