@@ -12,6 +12,9 @@ use super::waves::Waves;
 /// The first three methods are enough. The search lays its own grid over the ranges, as dense as
 /// the atoms need. Real atoms leave the imaginary parts zero.
 ///
+/// The search is greedy. Where a shape parameter lets one atom cover two that overlap heavily, it can
+/// settle on several that cancel. Large magnitudes beside the signal's are the sign of that.
+///
 /// ```
 /// use std::ops::Range;
 ///
@@ -40,7 +43,7 @@ use super::waves::Waves;
 ///     }
 /// }
 ///
-/// let signal = DVector::from_fn(60, |at, _| 2.0 * peak(at, 25.3, 4.1) + peak(at, 31.7, 2.9));
+/// let signal = DVector::from_fn(60, |at, _| 2.0 * peak(at, 21.3, 4.1) + peak(at, 31.7, 2.9));
 /// let found = continuous::select(&Peaks, &signal, Stop::Auto)?;
 /// assert_eq!(found.count(), 2);
 /// assert!((found.parameters()[(0, 1)] - 31.7).abs() < 1e-8);

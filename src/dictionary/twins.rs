@@ -55,12 +55,14 @@ impl<'a, T: Scalar> TwinSearch<'a, T> {
     /// Each candidate that has an earlier twin, with the first of those.
     pub fn pairs(&self) -> Vec<(usize, usize)> {
         let (mut rng, mut keys) = (Generator::seed_from_u64(0), Vec::new());
-        let (store, mut correlations) = (self.atoms.store, vec![T::zero(); self.atoms.stride()]);
+        let store = self.atoms.store;
         let budget = self.atoms.count().saturating_mul(8 + self.atoms.rows() / 16);
         loop {
+            let mut correlations = vec![T::zero(); self.atoms.stride()];
             self.probe(keys.is_empty(), &mut rng, &mut correlations);
             let key = |candidate| store.members(&candidate).iter().map(|&atom| correlations[atom].power()).sum::<f64>();
             keys.push((0..store.candidates()).map(|candidate| key(candidate).sqrt()).collect());
+            drop(correlations);
             if let Some(pairs) = self.match_keys(&keys, if keys.len() < MOST_PROBES { budget } else { usize::MAX }) {
                 return pairs;
             }
@@ -125,7 +127,7 @@ impl<'a, T: Scalar> TwinSearch<'a, T> {
     /// The pairs, found in buckets of the newest keys, unless that takes more work than `budget`.
     fn match_keys(&self, keys: &[Vec<f64>], mut budget: usize) -> Option<Vec<(usize, usize)>> {
         let (newest, margin) = (&keys[keys.len() - 1], 3.0 * self.tolerance);
-        let buckets = 4 * newest.len();
+        let buckets = 3 * newest.len();
         let scale = buckets as f64 / newest.iter().fold(margin, |top, &key| if key > top { key } else { top });
         let bucket = |key: f64| ((key * scale) as u32 as usize).min(buckets - 1);
         // Each bucket is a list of candidates, counted from one, that have no earlier twin.

@@ -11,6 +11,7 @@ use super::settings::Settings;
 use super::shortlist::{Entry, Shortlist, cost};
 use super::smoothed::Smoothed;
 use super::subspace::principal_components;
+use crate::kernel::vector;
 use crate::pursuit::Pursuit;
 use crate::random::{Generator, gaussian};
 use crate::{Error, Fit, Problem, Scalar, Termination, local, plan};
@@ -78,10 +79,15 @@ fn no_worse_than<T: Scalar>(pilot: Fit<T>, fit: Fit<T>, problem: &Problem<T>) ->
     let goal = &problem.goal;
     let met = |fit: &Fit<T>| matches!(fit.termination, Termination::ToleranceMet | Termination::ExactFit);
     let cost = |fit: &Fit<T>| cost(goal, fit.residual, problem.count(&fit.support));
-    let is_exhausted = (pilot.termination, fit.termination) == (Termination::NoAtomHelps, Termination::Converged);
+    // Once the pursuit has spanned the dictionary, large coefficients can only gain from rounding error.
+    let is_exhausted = pilot.termination == Termination::NoAtomHelps
+        && matches!(fit.termination, Termination::Converged | Termination::NoAtomHelps)
+        && pilot.residual <= fit.residual + goal.rounding(0, 0.0) + 16.0 * T::EPS * vector::norm(&fit.coefficients);
     if !met(&fit) && ((met(&pilot) && goal.penalty.is_none()) || cost(&pilot) < cost(&fit)) {
         Fit { trace: fit.trace, ..pilot }
-    } else if is_exhausted && pilot.residual <= fit.residual + goal.rounding(0, 0.0) {
+    } else if is_exhausted && pilot.support.len() <= fit.support.len() {
+        Fit { trace: fit.trace, ..pilot }
+    } else if is_exhausted {
         Fit { termination: Termination::NoAtomHelps, ..fit }
     } else {
         fit
