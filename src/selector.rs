@@ -139,7 +139,8 @@ pub trait BasisSelector: Debug + Send + Sync {
     /// Explains all columns of `signals` by the same atoms, as for the snapshots of a sensor array.
     ///
     /// Tolerances are on the Frobenius norm. An atom's correlation, or its coefficient for FOCUSS,
-    /// is the norm over all signals. [`Bmp`] and non-negative [`Mmp`] return [`Error::Unsupported`].
+    /// is the norm over all signals. [`Bmp`](crate::Bmp) and non-negative [`Mmp`](crate::Mmp) return
+    /// [`Error::Unsupported`].
     ///
     /// Snapshots that far outnumber the rows are first compressed to their rank, which changes the
     /// result only by rounding. There is no need to reduce them by an SVD.

@@ -155,7 +155,7 @@ fn pursuits_recover_a_picture_from_fourier_samples<T: Scalar>() {
     let (support, dict) = ([5, 77, 700, 1301, 2047], Dictionary::product(&sampling, &basis).unwrap());
     let picture: DVector<T> = support.iter().map(|&atom| basis.column(atom).unwrap()).sum();
     for selector in pursuits() {
-        let fit = selector.select(&dict, &sampling.apply(&picture).unwrap(), Stop::RelTol(1e-4)).unwrap();
+        let fit = selector.select(&dict, sampling.apply(&picture).unwrap(), Stop::RelTol(1e-4)).unwrap();
         assert_eq!(fit.support(), support, "{selector:?}");
         assert!(wide(2048, (fit.reconstruct(&basis).unwrap() - &picture).as_slice()).norm() < 1e-3);
     }
