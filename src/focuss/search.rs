@@ -83,9 +83,8 @@ fn no_worse_than<T: Scalar>(pilot: Fit<T>, fit: Fit<T>, problem: &Problem<T>) ->
     let is_exhausted = pilot.termination == Termination::NoAtomHelps
         && matches!(fit.termination, Termination::Converged | Termination::NoAtomHelps)
         && pilot.residual <= fit.residual + goal.rounding(0, 0.0) + 16.0 * T::EPS * vector::norm(&fit.coefficients);
-    if !met(&fit) && ((met(&pilot) && goal.penalty.is_none()) || cost(&pilot) < cost(&fit)) {
-        Fit { trace: fit.trace, ..pilot }
-    } else if is_exhausted && pilot.support.len() <= fit.support.len() {
+    let is_worse = !met(&fit) && ((met(&pilot) && goal.penalty.is_none()) || cost(&pilot) < cost(&fit));
+    if is_worse || (is_exhausted && pilot.support.len() <= fit.support.len()) {
         Fit { trace: fit.trace, ..pilot }
     } else if is_exhausted {
         Fit { termination: Termination::NoAtomHelps, ..fit }
