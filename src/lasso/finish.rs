@@ -105,10 +105,12 @@ impl<T: Scalar> Solver<'_, T> {
             fit.termination = goal.verdict(fit.residual, fit.support.len(), size, reason);
         }
         fit.trace.penalty = Some(objective.lambda(self.level, problem));
-        fit.trace.gap = Some(match goal.tolerance {
+        let gap = match goal.tolerance {
             Some(_) if goal.penalty.is_none() && self.level > 0.0 => objective.given(gap / self.level, problem),
             _ => shifted(gap, 2 * goal.shift),
-        });
+        };
+        // A gap that extreme scales made incomputable bounds nothing.
+        fit.trace.gap = Some(if gap.is_nan() { f64::INFINITY } else { gap });
         Ok(fit)
     }
 }

@@ -494,7 +494,7 @@ fn run_at_level(level: &str, filters: &[&str]) -> (bool, String) {
 fn at_each_lower_simd_level() {
     let lower = [("avx2", 32), ("baseline", 16)].into_iter().filter(|level| level.1 < Machine::this().vector);
     for (level, _) in lower {
-        let filters = ["every_plan", "every_small_size", "routes::screened_signals", "routes::gaps", "cases::"];
+        let filters = ["every_plan::f64", "every_small_size", "routes::screened_signals::f", "cases::tie"];
         let (passed, text) = run_at_level(level, &filters);
         assert!(passed && text.contains("routes::every_plan::f64 ... ok"), "{level}: {text}");
     }

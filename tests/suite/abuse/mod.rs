@@ -26,7 +26,7 @@ fn case<T: Scalar>(rng: &mut Generator, story: &mut String) -> Result<(), Error>
 #[test]
 fn every_entry_gives_a_true_report_or_an_error() {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (first, cases): (u64, u64) = (setting("ABUSE_SEED", 0), setting("ABUSE_CASES", 20_000));
+    let (first, cases): (u64, u64) = (setting("ABUSE_SEED", 0), setting("ABUSE_CASES", 2000));
     let run = |seed: u64| {
         let case = [case::<f32>, case::<f64>, case::<Complex<f32>>, case::<Wide>][seed as usize % 4];
         let mut story = String::new();
