@@ -10,6 +10,7 @@ PRELUDE = """
 import os, signal, threading, time
 import numpy as np
 import basis_selection as bs
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 rng = np.random.default_rng(0)
 A, B = bs.Dictionary(rng.standard_normal((64, 256))), rng.standard_normal((64, 200_000))
 """
